@@ -1,0 +1,1 @@
+"""A batch card-fraud monitor."""

@@ -1,0 +1,3 @@
+from fraud_core.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Rows, and what was known on their night, become a matrix."""

@@ -1,0 +1,1 @@
+"""A file becomes typed rows, rejects and a validation result."""

@@ -1,0 +1,1 @@
+"""One function a step: load, call a stage, save in one transaction."""

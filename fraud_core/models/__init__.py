@@ -1,0 +1,1 @@
+"""The zoo, resamplers, selectors, calibration and the saved bundle."""

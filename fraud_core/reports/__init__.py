@@ -1,0 +1,1 @@
+"""Monitoring and the HTML page."""

@@ -1,0 +1,1 @@
+"""Probabilities become decisions and reasons."""

@@ -1,0 +1,20 @@
+"""What things cost, and how a probability becomes an alert."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fraud_core.settings.section import Section
+
+Rule = Literal["bayes_minimum_risk", "fixed_threshold", "tuned_threshold"]
+
+
+class Costs(Section):
+    review: float = Field(default=5.0, ge=0)
+    recovery_rate: float = Field(default=1.0, gt=0, le=1)
+    fraud_fee: float = Field(default=0.0, ge=0)
+
+
+class Decision(Section):
+    rule: Rule = "bayes_minimum_risk"
+    threshold: float = Field(default=0.5, ge=0, le=1)

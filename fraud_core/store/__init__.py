@@ -1,0 +1,1 @@
+"""All of PostgreSQL: the local server, migrations, bulk transfer and queries."""

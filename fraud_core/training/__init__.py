@@ -1,0 +1,1 @@
+"""Time splits, search and promotion."""

@@ -1,0 +1,39 @@
+"""What a retraining learns from: a weighted sample of mature rows, and forward folds over it."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fraud_core.costs import Flags
+
+Positions = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Positions
+    train_is_fraud: Flags  # as known when the fold starts, which may differ from the final label
+    validate: Positions
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """`features` and `rows` are aligned, oldest first, and no two folds validate the same row.
+
+    `features` has Float32 and String columns, with nulls. `rows` has `occurred_at`,
+    `business_day`, `is_fraud`, `loss`, `weight` (how many transactions the row stands for) and
+    `card` (an integer; each row has its own where there are no cards).
+    """
+
+    features: pl.DataFrame
+    rows: pl.DataFrame
+    folds: tuple[Fold, ...]
+    as_of: date
+    feature_spec: dict[str, Any]  # stored with the model, so scoring computes the same features
+    # For the model's record: first_day, last_day, mature_rows, frauds, maturity_days, gap_days,
+    # and `fingerprint`, which changes only when the mature rows or their labels do.
+    facts: dict[str, Any]
