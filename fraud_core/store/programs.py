@@ -1,0 +1,58 @@
+"""Where this machine keeps PostgreSQL's programs."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from fraud_core.errors import FraudError
+
+OLDEST_MAJOR = 15
+
+HOW_TO_INSTALL = """Install it, or set FRAUD_DATABASE_URL to use a server you have:
+  Debian, Ubuntu  sudo apt-get install postgresql
+  macOS           brew install postgresql@17
+  without root    conda install -c conda-forge postgresql"""
+
+# Debian, Red Hat and Homebrew all keep the server off the PATH.
+_USUAL_FOLDERS = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+)
+
+
+def installed() -> dict[int, Path]:
+    """The folder of programs for each major version."""
+    folders = [folder for pattern in _USUAL_FOLDERS for folder in Path("/").glob(pattern)]
+    beside_python = Path(sys.prefix, "services", "bin")  # where `make setup` puts conda-forge's
+    search_path = os.pathsep.join([str(beside_python), *os.get_exec_path()])
+    if initdb := shutil.which("initdb", path=search_path):
+        folders.append(Path(initdb).resolve().parent)
+    found: dict[int, Path] = {}
+    for folder in folders:
+        if (folder / "initdb").exists():
+            banner = subprocess.check_output([folder / "initdb", "--version"], text=True)
+            found.setdefault(int(re.findall(r"\d+", banner)[0]), folder)
+    return found
+
+
+def newest(at_least: int = OLDEST_MAJOR) -> Path:
+    found = installed()
+    if max(found, default=0) < at_least:
+        raise FraudError(f"PostgreSQL {at_least} or later is not installed. {HOW_TO_INSTALL}")
+    return found[max(found)]
+
+
+def matching(major: int) -> Path:
+    """A cluster opens only with the major version that made it."""
+    found = installed()
+    if major not in found:
+        raise FraudError(
+            f"This workspace's database was made by PostgreSQL {major}, which is not installed. "
+            f"Install that version again (on Debian: sudo apt-get install postgresql-{major})."
+        )
+    return found[major]
