@@ -1,0 +1,1 @@
+"""Simulated card traffic, for the demo and the tests."""
