@@ -1,0 +1,210 @@
+"""The two DAGs of the fraud monitor, in one file that any Airflow can take as it is.
+
+Nothing here imports the product. Each task runs one step of it in a process of its own, with the
+Python that FRAUD_PYTHON names (by default, Airflow's).
+"""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import tomllib
+from datetime import timedelta
+from pathlib import Path
+from threading import Thread
+from typing import IO, Any
+
+from airflow.sdk import Asset, AssetOrTimeSchedule, CronTriggerTimetable, Param, dag, task
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+DEFAULTS = {"nightly": "0 2 * * *", "retrain": "0 4 * * 0", "training_tasks": 2}
+DRIFT = Asset("fraud_drift")
+
+log = logging.getLogger(__name__)
+
+
+def read_settings() -> dict[str, Any]:
+    try:
+        config = Path(os.environ["FRAUD_CONFIG"])
+        config = config / "fraud.toml" if config.is_dir() else config
+        written = tomllib.loads(config.read_text(encoding="utf-8-sig"))
+    except (KeyError, OSError, ValueError):
+        # A DAG that fails to import never runs. This way the night fails, and says what is wrong.
+        written = {}
+    return DEFAULTS | written.get("airflow", {}) | {"timezone": written.get("timezone", "UTC")}
+
+
+SETTINGS = read_settings()
+
+
+def timetable(name: str) -> CronTriggerTimetable | None:
+    if SETTINGS[name] == "never":
+        return None
+    return CronTriggerTimetable(
+        SETTINGS[name], timezone=SETTINGS["timezone"], run_immediately=timedelta(minutes=10)
+    )
+
+
+def step(name: str, **arguments: Any) -> Any:
+    """Run one step of the product, relay its progress to the task's log, and return its result."""
+
+    def relay(lines: IO[str]) -> None:
+        for line in lines:
+            log.info("%s", line.rstrip())
+
+    python = os.environ.get("FRAUD_PYTHON") or sys.executable
+    # -E and -P keep Airflow's own PYTHONPATH and folder out of the product's imports.
+    command = [python, "-E", "-P", "-m", "fraud_core", "step", name, json.dumps(arguments)]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, errors="replace") as child:
+        assert child.stdout
+        progress = Thread(target=relay, args=[child.stderr], daemon=True)
+        progress.start()
+        answer = child.stdout.read()
+        progress.join()
+        child.wait()
+    if not answer:
+        raise RuntimeError(
+            f"{name} ended with status {child.returncode} and no answer. Either it was killed, "
+            "perhaps for memory, or FRAUD_PYTHON is not a Python with fraud-monitor installed."
+        )
+    outcome = json.loads(answer)
+    if "error" in outcome:
+        raise (RuntimeError if outcome["retry"] else AirflowFailException)(outcome["error"])
+    return outcome["result"]
+
+
+def failed_tasks(ti: Any) -> list[str]:
+    states = ti.get_task_states(dag_id=ti.dag_id, run_ids=[ti.run_id])[ti.run_id]
+    return sorted(name for name, state in states.items() if state == "failed")
+
+
+@dag(
+    schedule=timetable("nightly"),
+    catchup=False,
+    max_active_runs=1,
+    default_args={"retries": 2, "trigger_rule": "all_done", "priority_weight": 100},
+    tags=["fraud"],
+)
+def fraud_nightly() -> None:
+    """
+    Loads, scores and accounts for whatever is waiting. A run's date plays no part, so one run
+    catches up any number of missed nights, and any task can be cleared and run again.
+
+    A failed task holds up nothing after it. `finish` then fails the run, and says why.
+
+    | Failed | Do |
+    |---|---|
+    | `load_file`, `load_labels` | The log names the file and its fault. Deliver it again, corrected; if it is right as it is, run `fraud ingest --accept FILE` |
+    | `plan_scoring` | No model can score the waiting rows. Trigger `fraud_retrain`, then this DAG |
+    | Anything else | Remove the cause that its log names, and trigger this DAG |
+    """  # noqa: E501
+
+    @task
+    def find_files() -> list[str]:
+        return step("find_files")
+
+    @task(max_active_tis_per_dagrun=1, trigger_rule="all_success")
+    def load_file(file_id: str) -> None:
+        step("load_file", file_id=file_id)
+
+    @task
+    def load_labels() -> None:
+        step("load_labels")
+
+    @task
+    def plan_scoring() -> list[list[int]]:
+        return step("plan_scoring")
+
+    @task(trigger_rule="all_success")
+    def score_shard(part_ids: list[int]) -> int:
+        return step("score_shard", part_ids=part_ids)
+
+    @task
+    def update_ledger() -> None:
+        step("update_ledger")
+
+    @task
+    def monitor(run_id: str | None = None) -> bool:
+        return step("monitor", run=run_id)
+
+    # An outlet fires on every success, so it has a task of its own.
+    @task(outlets=[DRIFT], trigger_rule="all_success")
+    def request_retraining(is_due: bool) -> None:
+        if not is_due:
+            raise AirflowSkipException("No drift or decay calls for retraining.")
+
+    @task
+    def apply_retention() -> None:
+        step("apply_retention")
+
+    @task
+    def write_report() -> None:
+        step("write_report")
+
+    # Only leaves decide a run's state, and a retry would find the refusal already announced.
+    @task(retries=0)
+    def finish(ti: Any = None) -> None:
+        step("finish_night", run=ti.run_id, failed=failed_tasks(ti))
+
+    loaded = load_file.expand(file_id=find_files())
+    shards = loaded >> load_labels() >> plan_scoring()
+    is_due = score_shard.expand(part_ids=shards) >> update_ledger() >> monitor()
+    is_due >> apply_retention() >> write_report() >> finish()
+    request_retraining(is_due)
+
+
+weekly = timetable("retrain")
+
+
+@dag(
+    schedule=AssetOrTimeSchedule(timetable=weekly, assets=DRIFT) if weekly else DRIFT,
+    catchup=False,
+    max_active_runs=1,
+    max_active_tasks=SETTINGS["training_tasks"],
+    default_args={"retries": 1},
+    params={
+        "as_of": Param(None, type=["null", "string"], format="date", title="As of day"),
+        "zoo": Param("default", enum=["default", "full"], title="Candidates"),
+        "model": Param(None, type=["null", "string"], title="Only this model"),
+        "resampler": Param(None, type=["null", "string"], title="Only this resampler"),
+        "selector": Param(None, type=["null", "string"], title="Feature selector"),
+    },
+    tags=["fraud"],
+)
+def fraud_retrain() -> None:
+    """
+    Tries each candidate in a task of its own, then promotes the winner if it has earned it.
+    Runs weekly, when `fraud_nightly` finds drift, or by hand with the options of `fraud train`.
+    The champion goes on scoring meanwhile, and stays if anything here fails.
+
+    | Failed | Do |
+    |---|---|
+    | `plan` | The log says what is missing; usually mature frauds |
+    | `try_candidate` | Nothing: selection goes on without it |
+    | `select` | Remove the cause that its log names, and clear the task |
+
+    `fraud models list` shows the result, and `fraud models rollback` undoes a promotion.
+    """
+
+    @task
+    def plan(params: Any = None, ti: Any = None) -> list[int]:
+        training_run, trial_ids = step("plan_training", **params)
+        ti.xcom_push("training_run", training_run)
+        return trial_ids
+
+    @task
+    def try_candidate(trial_id: int) -> None:
+        step("run_trial", trial_id=trial_id)
+
+    @task(trigger_rule="all_done")
+    def select(ti: Any = None) -> None:
+        training_run = ti.xcom_pull(task_ids="plan", key="training_run")
+        step("finish_training", run_id=training_run)
+
+    try_candidate.expand(trial_id=plan()) >> select()
+
+
+fraud_nightly()
+fraud_retrain()

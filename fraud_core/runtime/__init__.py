@@ -1,0 +1,1 @@
+"""Airflow's processes for a workspace, and the steps that its tasks run."""
