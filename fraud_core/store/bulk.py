@@ -1,7 +1,7 @@
 """Frames into and out of PostgreSQL: by COPY as rows, or whole as Parquet."""
 
 import io
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from psycopg2 import sql
@@ -12,17 +12,31 @@ Blob = bytes | memoryview
 COPY_BUFFER = 1 << 20
 
 
-def copy_in(tx: Transaction, table: str, frame: pl.DataFrame) -> None:
-    """Append to a table such as `fraud.scores`. Each dtype must match its column's type."""
+class Encoded(NamedTuple):
+    columns: list[str]
+    data: bytes
+
+
+def encode(frame: pl.DataFrame) -> Encoded:
+    """A frame in COPY's binary format. Each dtype must match its column's type."""
     from pgpq import ArrowToPostgresBinaryEncoder
 
     arrow = frame.to_arrow()
     encoder = ArrowToPostgresBinaryEncoder(arrow.schema)
     pieces = [encoder.write_header(), *map(encoder.write_batch, arrow.to_batches())]
+    return Encoded(frame.columns, b"".join([*pieces, encoder.finish()]))
+
+
+def send(tx: Transaction, table: str, rows: Encoded) -> None:
     statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT binary)").format(
-        sql.Identifier(*table.split(".")), sql.SQL(", ").join(map(sql.Identifier, frame.columns))
+        sql.Identifier(*table.split(".")), sql.SQL(", ").join(map(sql.Identifier, rows.columns))
     )
-    tx.cursor.copy_expert(statement, io.BytesIO(b"".join([*pieces, encoder.finish()])), COPY_BUFFER)
+    tx.cursor.copy_expert(statement, io.BytesIO(rows.data), COPY_BUFFER)
+
+
+def copy_in(tx: Transaction, table: str, frame: pl.DataFrame) -> None:
+    """Append to a table such as `fraud.scores`."""
+    send(tx, table, encode(frame))
 
 
 def copy_out(

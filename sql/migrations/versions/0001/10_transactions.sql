@@ -6,12 +6,14 @@ COMMENT ON TABLE fraud.facts IS 'What the stored rows were read under, so that a
 COMMENT ON COLUMN fraud.facts.name IS 'What is recorded.';
 COMMENT ON COLUMN fraud.facts.value IS 'Its value.';
 
+-- Ids are counted under a lock, not by a sequence, so a crash and a rerun give the same ones.
 CREATE TABLE fraud.batches (
-    batch_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    batch_id bigint PRIMARY KEY,
     kind text NOT NULL CHECK (kind IN ('daily', 'history', 'labels')),
     file_name text NOT NULL,
     digest text NOT NULL,
-    status text NOT NULL CHECK (status IN ('loaded', 'accepted', 'refused')),
+    read_under text NOT NULL,
+    status text NOT NULL CHECK (status IN ('loaded', 'accepted', 'unmatched', 'refused')),
     refusal text,
     rows_read bigint NOT NULL DEFAULT 0,
     rows_stored bigint NOT NULL DEFAULT 0,
@@ -35,8 +37,9 @@ COMMENT ON COLUMN fraud.batches.batch_id IS 'Rises with each file.';
 COMMENT ON COLUMN fraud.batches.kind IS 'daily (scored), history (only learned from) or labels.';
 COMMENT ON COLUMN fraud.batches.file_name IS 'The file''s name, without its folder.';
 COMMENT ON COLUMN fraud.batches.digest IS 'SHA-256 of the file.';
-COMMENT ON COLUMN fraud.batches.status IS 'loaded, refused, or accepted: loaded on purpose despite a failed check.';
-COMMENT ON COLUMN fraud.batches.refusal IS 'Why it was refused, and what to do.';
+COMMENT ON COLUMN fraud.batches.read_under IS 'A hash of the settings that it was read under.';
+COMMENT ON COLUMN fraud.batches.status IS 'loaded, refused, accepted (despite a failed check) or unmatched (labels, few of which name a stored transaction).';
+COMMENT ON COLUMN fraud.batches.refusal IS 'Why it was refused or is unmatched, and what to do.';
 COMMENT ON COLUMN fraud.batches.rows_read IS 'Rows in the file: stored + duplicate + skipped + rejected.';
 COMMENT ON COLUMN fraud.batches.rows_stored IS 'New rows.';
 COMMENT ON COLUMN fraud.batches.rows_duplicate IS 'Rows that were stored already.';
@@ -84,13 +87,12 @@ CREATE TABLE fraud.transactions (
     original_amount numeric,
     first_night date NOT NULL,
     batch_id bigint NOT NULL,
-    row_id bigint NOT NULL,
-    CONSTRAINT no_transaction_twice PRIMARY KEY (transaction_id)
+    row_id bigint NOT NULL
 );
+CREATE UNIQUE INDEX no_transaction_twice ON fraud.transactions (transaction_id);
 -- The day comes first so that a night writes only its own pages, however much is stored.
 -- To find a card, name the days: business_day = ANY (...) AND card_id = ...
 CREATE INDEX transactions_by_day_and_card ON fraud.transactions (business_day, card_id);
-CREATE SEQUENCE fraud.row_ids;
 COMMENT ON TABLE fraud.transactions IS 'Every stored transaction, with the columns named in fraud.toml.';
 COMMENT ON COLUMN fraud.transactions.transaction_id IS 'The file''s id, or one made from the row where it has none.';
 COMMENT ON COLUMN fraud.transactions.occurred_at IS 'When it happened.';
@@ -104,8 +106,12 @@ COMMENT ON COLUMN fraud.transactions.first_night IS 'The first night that could 
 COMMENT ON COLUMN fraud.transactions.batch_id IS 'The file that it came from.';
 COMMENT ON COLUMN fraud.transactions.row_id IS 'Joins it to its part and its labels.';
 
+CREATE TABLE fraud.erased_transactions (transaction_id text COLLATE "C" PRIMARY KEY);
+COMMENT ON TABLE fraud.erased_transactions IS 'Erased on request, so that a file sent again cannot bring them back.';
+COMMENT ON COLUMN fraud.erased_transactions.transaction_id IS 'The erased transaction.';
+
 CREATE TABLE fraud.parts (
-    part_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    part_id bigint PRIMARY KEY,
     batch_id bigint NOT NULL REFERENCES fraud.batches,
     business_day date NOT NULL,
     first_night date NOT NULL,

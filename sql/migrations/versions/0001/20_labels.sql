@@ -14,6 +14,8 @@ CREATE TABLE fraud.labels (
 );
 CREATE INDEX ON fraud.labels (transaction_id);
 CREATE INDEX ON fraud.labels (business_day);
+CREATE INDEX dated_chargebacks ON fraud.labels (business_day)
+WHERE source = 'file' AND is_fraud AND reported_at IS NOT NULL;
 COMMENT ON TABLE fraud.labels IS 'Every word on the truth, appended and never overwritten.';
 COMMENT ON COLUMN fraud.labels.label_id IS 'Rises with each label.';
 COMMENT ON COLUMN fraud.labels.transaction_id IS 'The transaction, which may not have arrived yet.';
@@ -30,13 +32,13 @@ COMMENT ON COLUMN fraud.labels.loaded_at IS 'When it was stored, by the wall clo
 CREATE FUNCTION fraud.after_every_label(of_transaction text) RETURNS timestamptz
 LANGUAGE sql STABLE
 RETURN greatest(
-    '-infinity',
+    '0001-01-01 UTC',
     fraud.next_night()::timestamp AT TIME ZONE 'UTC',
     (SELECT max(effective_at) FROM fraud.labels WHERE transaction_id = of_transaction)
 );
 COMMENT ON FUNCTION fraud.after_every_label IS 'The effective_at of a verdict or an undated report that arrives now.';
 
--- The latest label stands. A label column's effective_at is -infinity, so it overrides nothing.
+-- The latest label stands. A label column's effective_at is the year 1, so it overrides nothing.
 CREATE VIEW fraud.ranked_labels AS
 SELECT *, row_number() OVER (
     PARTITION BY business_day, transaction_id
@@ -51,12 +53,12 @@ CREATE VIEW fraud.label_arrivals AS
 SELECT
     batch_id,
     first_night,
-    coalesce(
-        first_night,
-        greatest(last_day, (SELECT max(business_day) FROM fraud.parts WHERE state = 'history'))
+    greatest(
+        last_day,
+        coalesce(first_night, (SELECT max(business_day) FROM fraud.parts WHERE state = 'history'))
     ) AS covers_through
 FROM fraud.batches
-WHERE kind = 'labels' AND status <> 'refused';
+WHERE kind = 'labels' AND status IN ('loaded', 'accepted');
 COMMENT ON VIEW fraud.label_arrivals IS 'Each label file, and the rows whose silence it turns into genuine.';
 COMMENT ON COLUMN fraud.label_arrivals.batch_id IS 'The label file.';
 COMMENT ON COLUMN fraud.label_arrivals.first_night IS 'The first night that could use it; null if none had been scored.';

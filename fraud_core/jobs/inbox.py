@@ -1,0 +1,163 @@
+"""The inbox: a folder or an object store URL. Its files are read, and never changed or removed."""
+
+import hashlib
+import logging
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import fsspec
+import psutil
+from fsspec.implementations.local import LocalFileSystem
+
+from fraud_core.errors import FraudError
+from fraud_core.intake.cards import scrub
+from fraud_core.jobs import batches
+from fraud_core.jobs.ingest import store_transactions
+from fraud_core.jobs.labels import store_labels
+from fraud_core.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+LABELS = "labels/"
+# What uploaders call a file until it is whole, and what they leave beside it.
+IGNORED_SUFFIXES = {".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload", ".uploading"}
+IGNORED_SUFFIXES |= {".done", ".ok", ".lock", ".md5", ".sha256", ".sig", ".md"}
+
+
+class StillUploading(Exception):
+    pass
+
+
+class _Inbox:
+    def __init__(self, workspace: Workspace) -> None:
+        location = workspace.settings.inbox
+        if "://" not in location:
+            location = str(workspace.root / Path(location).expanduser())
+        try:
+            self.files, self.root = fsspec.url_to_fs(location, use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            raise FraudError(f"The inbox URL can't be used: {error}") from None
+        self.is_local = isinstance(self.files, LocalFileSystem)
+
+    def path(self, name: str) -> str:
+        return f"{self.root.rstrip('/')}/{name}"
+
+    def stamps(self) -> dict[str, str]:
+        """Each file's name, and something that changes when the file does."""
+        if self.is_local and not Path(self.root).is_dir():
+            raise FraudError(f"The inbox {self.root} is not a folder. Create it, or set `inbox`.")
+        found = self.files.find(self.root, detail=True)
+        names = {path.removeprefix(self.path("")): info for path, info in found.items()}
+        return {name: _stamp(info) for name, info in sorted(names.items()) if _is_data(name)}
+
+    def stamp(self, name: str) -> str:
+        return _stamp(self.files.info(self.path(name)))
+
+    def whole(self, stamps: dict[str, str], settle_seconds: float) -> list[str]:
+        """The files that nobody is writing. An object store shows a file only once it is whole."""
+        if not self.is_local or not stamps:
+            return list(stamps)
+        newest = max(Path(self.path(name)).stat().st_mtime for name in stamps)
+        time.sleep(min(max(newest + settle_seconds - time.time(), 0), settle_seconds))
+        being_written = _open_for_writing()
+        whole = [
+            name
+            for name, stamp in stamps.items()
+            if self.stamp(name) == stamp and Path(self.path(name)).resolve() not in being_written
+        ]
+        for name in stamps.keys() - whole:
+            log.info("%s is still being written, and is left for the next run", scrub(name))
+        return whole
+
+    def fetch(self, name: str, scratch: Path) -> Path:
+        if self.is_local:
+            return Path(self.path(name))
+        copy = scratch / PurePosixPath(name).name
+        self.files.get_file(self.path(name), str(copy))
+        return copy
+
+
+def pending_files(workspace: Workspace) -> list[str]:
+    return _pending(workspace, labels=False)
+
+
+def pending_label_files(workspace: Workspace) -> list[str]:
+    return _pending(workspace, labels=True)
+
+
+def load_pending(workspace: Workspace, name: str) -> None:
+    inbox, settings = _Inbox(workspace), workspace.settings
+    kind, store = (
+        ("labels", store_labels) if name.startswith(LABELS) else ("daily", store_transactions)
+    )
+    try:
+        with batches.arrival(workspace) as (tx, scratch):
+            stamp = inbox.stamp(name)
+            path = inbox.fetch(name, scratch)
+            row = batches.load(tx, settings, path, scratch, kind, partial(store, workspace))
+            if inbox.stamp(name) != stamp:
+                raise StillUploading
+            noted = _with_settings(workspace, stamp) if row.status == "refused" else stamp
+            tx.execute(
+                "batches.note_inbox_file", name=_key(name), stamp=noted, batch_id=row.batch_id
+            )
+    except StillUploading:
+        log.info("%s changed while it was read, and is left for the next run", scrub(name))
+        return
+    batches.raise_problem(row)
+
+
+def announce_refusals(workspace: Workspace, run: str) -> None:
+    """Fail this run for the inbox's bad files, unless another run has failed for them."""
+    with workspace.transaction() as tx:
+        rows = sorted(tx.rows("batches.announce", run=run))
+    if rows:
+        raise FraudError("\n".join(str(batches.problem_of(row)) for row in rows))
+
+
+def _pending(workspace: Workspace, labels: bool) -> list[str]:
+    inbox = _Inbox(workspace)
+    with workspace.transaction() as tx:
+        read = {row.name: row for row in tx.rows("batches.inbox")}
+
+    def is_new(name: str, stamp: str) -> bool:
+        row = read.get(_key(name))
+        # A refused file gets another try when the settings change, as that is the usual remedy.
+        return row is None or row.stamp not in (stamp, _with_settings(workspace, stamp))
+
+    new = {
+        name: stamp
+        for name, stamp in inbox.stamps().items()
+        if name.startswith(LABELS) == labels and is_new(name, stamp)
+    }
+    return inbox.whole(new, workspace.settings.file.settle_seconds)
+
+
+def _is_data(name: str) -> bool:
+    path = PurePosixPath(name)
+    hidden = any(part.startswith((".", "~$")) for part in path.parts) or path.name == "_SUCCESS"
+    return not (hidden or name.endswith("/") or not name or path.suffix.lower() in IGNORED_SUFFIXES)
+
+
+def _stamp(info: dict[str, Any]) -> str:
+    return f"{info['size']}/{info.get('mtime') or info.get('LastModified') or info.get('updated')}"
+
+
+def _with_settings(workspace: Workspace, stamp: str) -> str:
+    return f"{stamp}/{batches.reading_settings(workspace.settings)}"
+
+
+def _key(name: str) -> str:
+    return hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest()
+
+
+def _open_for_writing() -> set[Path]:
+    """As far as this user may see. Only Linux tells the mode, so elsewhere any open file counts."""
+    paths: set[Path] = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            paths |= {Path(f.path) for f in process.open_files() if getattr(f, "mode", "") != "r"}
+    return paths

@@ -1,0 +1,116 @@
+"""A file of transactions is read, validated and stored, whole or not at all."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fraud_core.errors import FraudError, Refused
+from fraud_core.intake import validation
+from fraud_core.intake.transactions import read_transactions
+from fraud_core.jobs import batches, secrets
+from fraud_core.jobs.ledger import publish_settings
+from fraud_core.settings import Settings
+from fraud_core.store import facts, labels, ledger, repeats, transactions
+from fraud_core.store.database import Transaction
+from fraud_core.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+def ingest_file(
+    workspace: Workspace, path: Path, history: bool = False, accept: bool = False
+) -> Any:
+    """Returns the file's row of `fraud.batches`. `accept` overrides a failed validation."""
+    with batches.arrival(workspace) as (tx, scratch):
+        loader = partial(store_transactions, workspace, history=history, accept=accept)
+        kind = "history" if history else "daily"
+        row = batches.load(tx, workspace.settings, path, scratch, kind, loader)
+        if history and (moved := tx.value("batches.make_history", batch_id=row.batch_id)):
+            log.info("  %s transactions that awaited a score are now history", f"{moved:,}")
+    return batches.raise_problem(row)
+
+
+def store_transactions(
+    workspace: Workspace,
+    tx: Transaction,
+    batch: batches.Batch,
+    history: bool = False,
+    accept: bool = False,
+) -> None:
+    settings = workspace.settings
+    _check_identity(tx, settings, accept)
+    transactions.add_columns(tx, settings.columns.roles)
+    key = secrets.checked_card_key(workspace, tx)
+    recent = [row.profile for row in tx.rows("batches.recent_profiles")]
+
+    # Great Expectations is slow to start, so it works beside the reading and the COPY.
+    with ThreadPoolExecutor(1) as checker:
+        checker.submit(validation.preload)
+        formats = facts.recall(tx, "transaction_formats") or {}
+        reading = read_transactions(batch.path, settings, key, formats, batch.scratch)
+        found = repeats.sort_out(tx, reading.rows)
+        batch.reading = reading = replace(
+            reading,
+            rows=reading.rows.filter(~pl.col("line").is_in(found.rejects["line"].implode())),
+            rejects=pl.concat([reading.rejects, found.rejects]),
+        )
+        checking = checker.submit(validation.validate, reading, settings, recent)
+        transactions.add(
+            tx, found.new, batch.batch_id, history=history, has_labels=reading.has_labels
+        )
+        checked = checking.result()
+
+    batch.validation, batch.profile = checked.result, checked.profile
+    if checked.failures and not accept:
+        raise Refused(
+            " ".join(checked.failures)
+            + " If the file is right as it is, load it with `fraud ingest --accept`."
+        )
+    batch.status = "accepted" if checked.failures else "loaded"
+    batch.stored, batch.duplicates = len(found.new), found.duplicates
+    _label_repeats(tx, settings, found.repeated_frauds, batch.batch_id)
+    facts.remember(tx, "transaction_formats", reading.formats)
+    secrets.pin_card_key(tx, key)
+
+
+def _label_repeats(
+    tx: Transaction, settings: Settings, frauds: pl.DataFrame, batch_id: int
+) -> None:
+    """A row that is sent again, now marked as fraud, brings its label."""
+    if len(frauds) and len(frauds := labels.not_yet_from_column(tx, frauds)):
+        labels.add_from_column(tx, frauds, batch_id, tx.row("facts.clock").next_night)
+        publish_settings(tx, settings)
+        ledger.after_labels(tx, frauds["business_day"].unique().to_list())
+
+
+def _check_identity(tx: Transaction, settings: Settings, accept: bool) -> None:
+    """Refuse settings under which the same transaction, card or day would be another one."""
+    columns = settings.columns
+    current = {
+        "timezone": settings.timezone,
+        "columns.id": list(columns.id),
+        "columns.card": list(columns.card),
+        # With no id column, a row's id is made from all its columns.
+        "[columns]": [] if columns.id else sorted(columns.roles),
+    }
+    stored = facts.recall(tx, "identity") if tx.row("facts.clock").last_day else None
+    for name, before in (stored or {}).items():
+        if before == current[name] or (name == "columns.card" and not before):
+            continue
+        if name == "timezone":
+            raise FraudError(
+                f"The stored business days are those of {before}. Set timezone back to that, or "
+                "load your files into a new workspace."
+            )
+        if not accept:
+            raise FraudError(
+                f"{name} was {before} for the stored transactions, so new rows would not match "
+                "them. Change it back, or load your files into a new workspace. If the values mean "
+                "the same, and no stored day will be sent again, use `fraud ingest --accept` once."
+            )
+    facts.remember(tx, "identity", current)

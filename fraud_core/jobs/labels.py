@@ -1,0 +1,61 @@
+"""A file of chargebacks and other late reports is appended to the labels."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fraud_core.errors import Refused
+from fraud_core.intake.labels import read_labels
+from fraud_core.jobs import batches, secrets
+from fraud_core.jobs.ledger import publish_settings
+from fraud_core.store import facts, labels, ledger
+from fraud_core.store.database import Transaction
+from fraud_core.workspace import Workspace
+
+# Fewer unmatched labels than this are more likely early than wrong.
+MIN_LABELS_TO_DOUBT = 3
+
+
+def load_labels(workspace: Workspace, path: Path, accept: bool = False) -> Any:
+    """Returns the file's row of `fraud.batches`. `accept` vouches for labels that match little."""
+    with batches.arrival(workspace) as (tx, scratch):
+        loader = partial(store_labels, workspace, accept=accept)
+        row = batches.load(tx, workspace.settings, path, scratch, "labels", loader)
+        if accept and row.status == "unmatched":
+            row = tx.row("labels.accept_unmatched", batch_id=row.batch_id)
+    return batches.raise_problem(row)
+
+
+def store_labels(
+    workspace: Workspace, tx: Transaction, batch: batches.Batch, accept: bool = False
+) -> None:
+    settings = workspace.settings
+    key = secrets.checked_card_key(workspace, tx)
+    formats = facts.recall(tx, "label_formats") or {}
+    batch.reading = reading = read_labels(batch.path, settings, key, formats, batch.scratch)
+    # A file that counts as arrived turns silence into genuine, so most of it must be readable.
+    if len(reading.rejects) > len(reading.rows) and not accept:
+        raise Refused(
+            f"{len(reading.rejects):,} of its {reading.rows_read:,} rows are bad; see "
+            "fraud.rejected_rows. Correct it, or load the rest with `fraud labels --accept`."
+        )
+
+    added, matches = labels.add_reports(tx, reading.rows, batch.batch_id, batch.seen_before)
+    batch.stored, batch.duplicates = added.stored, len(reading.rows) - added.stored
+    found = f"{matches.matched:,} of {matches.labels:,} labels match a stored transaction"
+    few_match = matches.matched < labels.ENOUGH_MATCHED * matches.labels
+    if few_match and matches.labels >= MIN_LABELS_TO_DOUBT and tx.row("facts.clock").last_day:
+        batch.status = "unmatched"
+        batch.problem = (
+            f"only {found}. Check that its key column (transaction_id, or the one mapped under "
+            "[labels]) holds the ids of columns.id. The labels are kept, and apply if their "
+            "transactions arrive; `fraud labels --accept` says that the file is right."
+        )
+    elif matches.matched:
+        half, most = matches.days_late
+        batch.notes.append(f"{found}; half came within {half} days, nine in ten within {most}")
+    if batch.status == "loaded" and (early := matches.labels - matches.matched):
+        batch.notes.append(f"{early:,} labels are kept until their transactions arrive")
+    facts.remember(tx, "label_formats", reading.formats)
+    publish_settings(tx, settings)
+    ledger.after_labels(tx, added.days)

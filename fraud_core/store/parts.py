@@ -1,0 +1,47 @@
+"""The by-column copy of the transactions, which features and training read.
+
+A part is at most `MAX_ROWS` rows of one file and one business day. A row's id holds its part's.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from fraud_core.store import bulk
+from fraud_core.store.database import Transaction
+
+MAX_ROWS = 250_000
+ROW_IDS_A_PART = 1_000_000
+
+
+def encode(part_id: int, rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows of `fraud.part_columns` for one part."""
+    blobs = [bulk.to_blob(column.to_frame()) for column in rows]
+    columns = pl.DataFrame({"name": rows.columns, "parquet": blobs})
+    return columns.with_columns(part_id=pl.lit(part_id, pl.Int64))
+
+
+def read_whole(tx: Transaction, part_id: int, names: list[str] | None = None) -> pl.DataFrame:
+    found = tx.rows("parts.read_columns", part_id=part_id, names=names)
+    return pl.DataFrame([bulk.from_blob(column.parquet).to_series() for column in found])
+
+
+def read(tx: Transaction, part: Any, schema: Mapping[str, Any]) -> pl.DataFrame:
+    """These columns of a row of `fraud.parts`. One that was named only later is null."""
+    rows = read_whole(tx, part.part_id, list(schema))
+    shared = {name: getattr(part, name, None) for name in schema if name not in rows.columns}
+    return rows.with_columns(
+        pl.lit(value, schema[name]).alias(name) for name, value in shared.items()
+    ).select(list(schema))
+
+
+def of_rows(row_ids: pl.Series) -> list[int]:
+    return (row_ids // ROW_IDS_A_PART).unique().sort().to_list()
+
+
+def remove_rows(tx: Transaction, row_ids: pl.Series) -> None:
+    for part_id in of_rows(row_ids):
+        kept = read_whole(tx, part_id).filter(~pl.col("row_id").is_in(row_ids.implode()))
+        tx.execute("parts.clear_columns", part_id=part_id)
+        bulk.copy_in(tx, "fraud.part_columns", encode(part_id, kept))
