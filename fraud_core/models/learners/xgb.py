@@ -1,0 +1,57 @@
+from typing import Any, Self
+
+import xgboost
+
+from fraud_core.costs import Floats
+from fraud_core.models.rows import Matrix, Positions, Rows, sigmoid
+from fraud_core.models.scorer import Scorer, sum_by_feature
+
+MANY_FRAUDS = 2_000
+
+
+class Trees(Scorer):
+    suffix = "ubj"
+
+    def __init__(self, booster: xgboost.Booster) -> None:
+        self.booster = booster
+
+    def margin(self, x: Matrix) -> Floats:
+        return self.booster.inplace_predict(x, predict_type="margin").astype(float)
+
+    def attributions(self, x: Matrix, sources: Positions) -> Floats:
+        steps = self.booster.predict(xgboost.DMatrix(x), pred_contribs=True, approx_contribs=True)
+        return sum_by_feature(steps[:, :-1], sources)
+
+    def to_bytes(self) -> bytes:
+        return bytes(self.booster.save_raw("ubj"))
+
+    @classmethod
+    def from_bytes(cls, blob: bytes) -> Self:
+        return cls(xgboost.Booster(model_file=bytearray(blob)))
+
+
+def boost(rows: Rows, seed: int, **params: Any) -> Trees:
+    many = rows.frauds >= MANY_FRAUDS
+    by_size = {"n_estimators": 250, "learning_rate": 0.06, "max_depth": 6 if many else 5}
+    params = by_size | {key: value for key, value in params.items() if value is not None}
+    rounds = params.pop("n_estimators")
+    data = xgboost.QuantileDMatrix(
+        rows.x, rows.is_fraud, weight=rows.weight, max_bin=params["max_bin"]
+    )
+    params |= {"objective": "binary:logistic", "base_score": sigmoid(rows.log_odds), "seed": seed}
+    return Trees(xgboost.train(params, data, rounds))
+
+
+def pilot(rows: Rows, seed: int) -> Trees:
+    """A rough model, good enough to tell plain rows from doubtful ones."""
+    params = {
+        "objective": "binary:logistic",
+        "max_depth": 4,
+        "learning_rate": 0.4,
+        "max_delta_step": 2,
+        "max_bin": 64,
+        "seed": seed,
+    }
+    return Trees(
+        xgboost.train(params, xgboost.QuantileDMatrix(rows.x, rows.is_fraud, max_bin=64), 20)
+    )

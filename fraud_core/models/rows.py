@@ -1,0 +1,64 @@
+"""The encoded rows that pass from step to step of a fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fraud_core.costs import Flags, Floats
+from fraud_core.errors import CannotTrain
+
+Matrix = NDArray[np.float32]
+Positions = NDArray[np.intp]
+
+
+class CannotFit(CannotTrain):
+    """This recipe cannot learn from these rows, though another might."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    x: Matrix
+    is_fraud: Flags
+    weight: Floats
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, chosen: Positions | Flags) -> "Rows":
+        return Rows(self.x[chosen], self.is_fraud[chosen], self.weight[chosen])
+
+    @property
+    def frauds(self) -> int:
+        return int(self.is_fraud.sum())
+
+    @property
+    def log_odds(self) -> float:
+        return float(np.log(self.weight[self.is_fraud].sum() / self.weight[~self.is_fraud].sum()))
+
+    def sample(self, frauds: int, genuine: int, rng: np.random.Generator) -> Positions:
+        """The positions of at most so many rows of each class, drawn uniformly."""
+        drawn = [
+            rng.permutation(np.flatnonzero(members))[:count]
+            for members, count in ((self.is_fraud, frauds), (~self.is_fraud, genuine))
+        ]
+        return np.sort(np.concatenate(drawn))
+
+
+def require_both_classes(is_fraud: Flags, least: int, purpose: str) -> None:
+    for kind, count in (("frauds", is_fraud.sum()), ("genuine rows", (~is_fraud).sum())):
+        if count < least:
+            raise CannotFit(
+                f"Too few {kind}: {purpose} needs at least {least} and has {count}. "
+                "Load more labelled history."
+            )
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -log_odds))
+
+
+def logit(share: Floats, margin: float) -> Floats:
+    """Log-odds that stay finite at 0 and 1, as votes and leaf shares often are."""
+    share = np.clip(np.asarray(share, np.float64), 0, 1)
+    return np.log((share + margin) / (1 - share + margin))
