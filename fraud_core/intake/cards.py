@@ -1,0 +1,121 @@
+"""Card numbers become keyed tokens before anything is stored or shown."""
+
+import hmac
+import re
+from collections.abc import Callable
+
+import polars as pl
+
+_GAP = "[ \u00a0\u202f-]"
+# In the card column any 12 to 19 digits count, as does a Maestro 0604 that has lost its zero.
+_WHOLE = rf"(?:[0-9]{_GAP}*){{11,18}}[0-9]|604[0-9]{{8}}"
+# Elsewhere long numbers are often ids, so the check digit and an issuer's range must fit too.
+_ISSUED = (
+    r"4[0-9]{12}(?:[0-9]{3}){0,2}|(?:5[1-5]|2[2-7]|8[12])[0-9]{14}|3[47][0-9]{13}"
+    r"|3[05689][0-9]{12,17}|(?:1800|2131)[0-9]{11}|(?:5[06-9]|6[0-9])[0-9]{10,17}|0?604[0-9]{8}"
+)
+_DIGIT_GROUPS = rf"[0-9]{{3,}}(?:(?:{_GAP}|[._/])[0-9]+)*"
+_LONG_NUMBER = rf"[0-9]{{11}}|[0-9]{{4}}(?:(?:{_GAP}|[._/])[0-9]{{3,6}}){{2}}"
+# One hash or UUID in a few hundred holds such a number by chance.
+_HASH = (
+    r"(?i)^(?:[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$"
+)
+_DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
+_HEX_AS_LETTERS = str.maketrans("0123456789", "ghjkmnpqrs")
+HIDDEN = "[card number]"
+
+
+def card_token(value: str, key: bytes) -> str:
+    """What the card column stores for this value. An id that is no card number stays as it is."""
+    if re.fullmatch(_WHOLE, value.strip()):
+        return _token(re.sub("[^0-9]", "", value), key)
+    return _replace_numbers(value, lambda digits: _token(digits, key))
+
+
+def scrub(text: str) -> str:
+    """Hide whatever could be a card number, whether or not its check digit fits."""
+    text = _replace_numbers(text, lambda digits: HIDDEN)
+    return re.sub(rf"[0-9]{{12,}}|[0-9]{{4}}(?:{_GAP}[0-9]{{4,6}}){{2,}}", HIDDEN, text)
+
+
+def tokenise_cards(values: pl.Series, key: bytes) -> pl.Series:
+    distinct = _long(values).unique()
+    suspects = distinct.filter(distinct.str.contains(f"{_WHOLE}|{_LONG_NUMBER}"))
+    return _mapped(values, {value: card_token(value, key) for value in suspects})
+
+
+def tokenise_strays(values: pl.Series, key: bytes) -> pl.Series:
+    """Any other text column. Tokens keep distinct ids distinct, and alike in every file."""
+    tokens = {
+        value: _replace_numbers(value, lambda digits: _token(digits, key))
+        for value in _suspects(values)
+    }
+    return _mapped(values, tokens)
+
+
+def holds_card_number(values: pl.Series) -> pl.Series:
+    found = [value for value in _suspects(values) if _replace_numbers(value, _nothing) != value]
+    return values.is_in(found).fill_null(False)
+
+
+def _nothing(digits: str) -> str:
+    return ""
+
+
+def _token(digits: str, key: bytes) -> str:
+    # Letters only, so that no token looks like a card number itself.
+    digest = hmac.digest(key, digits.encode(), "sha256")[:10].hex()
+    return f"tok_{digest.translate(_HEX_AS_LETTERS)}_{digits[-4:]}"
+
+
+def _is_card_number(digits: str) -> bool:
+    if not re.fullmatch(_ISSUED, digits):
+        return False
+    check = sum(map(int, digits[-1::-2])) + sum(_DOUBLED[int(d)] for d in digits[-2::-2])
+    return check % 10 == 0
+
+
+def _replace_numbers(text: str, replacement: Callable[[str], str]) -> str:
+    def in_run(run: re.Match[str]) -> str:
+        # A number may be followed by other digits, such as its expiry date.
+        pieces = re.split("([^0-9])", run[0])
+        start = 0
+        while start < len(pieces):
+            for end in range(min(len(pieces), start + 9), start, -2):
+                groups = pieces[start:end:2]
+                as_printed = len(groups) == 1 or (
+                    len(groups) > 2 and len(groups[0]) == 4 and min(map(len, groups[:-1])) >= 4
+                )
+                if as_printed and _is_card_number("".join(groups)):
+                    pieces[start:end] = [replacement("".join(groups))]
+                    break
+            start += 2
+        return "".join(pieces)
+
+    return text if re.match(_HASH, text) else re.sub(_DIGIT_GROUPS, in_run, text)
+
+
+def _long(values: pl.Series) -> pl.Series:
+    return values.filter(values.str.len_bytes() >= 11)
+
+
+def _suspects(values: pl.Series) -> pl.Series:
+    """The few distinct values that are worth a closer look."""
+    values = _long(values)
+    values = values.filter(values.str.contains(_LONG_NUMBER))
+    bare = values.cast(pl.UInt64, strict=False).is_not_null()
+    issued = rf"(?:^|[^0-9])(?:{_ISSUED})(?:$|[^0-9])"
+    grouped = rf"[0-9]{{4}}(?:(?:{_GAP}|[._/])[0-9]{{4,6}}){{2}}"
+    possible = values.str.contains(issued) | (~bare & values.str.contains(grouped))
+    values = values.filter(possible & ~values.str.contains(_HASH)).unique()
+    return values.filter(_check_digit_fits(values.cast(pl.UInt64, strict=False)).fill_null(True))
+
+
+def _check_digit_fits(numbers: pl.Series) -> pl.Series:
+    digits = [pl.first() // pl.lit(10**place, pl.UInt64) % 10 for place in range(19)]
+    terms = digits[::2] + [digit * 2 % 10 + digit // 5 for digit in digits[1::2]]
+    return numbers.to_frame().select(pl.sum_horizontal(terms, ignore_nulls=False) % 10 == 0)[:, 0]
+
+
+def _mapped(values: pl.Series, mapping: dict[str, str]) -> pl.Series:
+    return values.replace(mapping) if mapping else values

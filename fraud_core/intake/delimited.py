@@ -1,0 +1,184 @@
+"""Delimited text, a block at a time. A broken row costs that row and no other."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import IO
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from fraud_core.errors import Refused
+from fraud_core.intake.header import (
+    FIRST,
+    HEADER_WITHIN_ROWS,
+    LINE,
+    TOTAL,
+    Request,
+    Table,
+    find_header,
+    locate,
+)
+from fraud_core.intake.reading import NO_REJECTS
+
+MAX_LINE = 1_000_000
+BLOCK = 8_000_000
+_MAX_LINES_IN_A_VALUE = 200
+# Rarest in a column's name first, for a header that holds more than one of them.
+_DELIMITERS = "\t;|,"
+
+
+def blocks(text: IO[str]) -> Iterator[str]:
+    """Whole lines, never ending inside a quoted value."""
+    while block := text.read(BLOCK):
+        pieces = [block if block.endswith("\n") else block + text.readline(MAX_LINE + 1)]
+        quotes = pieces[0].count('"') if '"' in pieces[0] else 0
+        while quotes % 2 and len(pieces) <= _MAX_LINES_IN_A_VALUE:
+            pieces.append(text.readline(MAX_LINE + 1))
+            quotes += pieces[-1].count('"')
+            _check_lines(pieces[-1])
+        block = "".join(pieces)
+        _check_lines(block)
+        yield block if block.endswith("\n") else block + "\n"
+
+
+def _check_lines(block: str) -> None:
+    start = 0
+    while len(block) - start > MAX_LINE:
+        start = block.rfind("\n", start, start + MAX_LINE + 1) + 1
+        if not start:
+            raise Refused(
+                f"A line is longer than {MAX_LINE:,} characters. "
+                "Send CSV or JSON Lines with one row on each line."
+            )
+
+
+def read_delimited(text: IO[str], request: Request) -> Table:
+    rest = blocks(text)
+    first = next(rest, "\n")
+    *top, _ = first.split("\n", HEADER_WITHIN_ROWS)
+    index = find_header((_split(line, request)[1] for line in top), request)
+    delimiter, header = _split(top[index], request)
+    positions = locate(header, request) | {FIRST: 0}
+    layout = _Layout(delimiter, _width(header, top[index + 1 :], delimiter), positions)
+    body = first[sum(len(line) + 1 for line in top[: index + 1]) :]
+
+    tables, line = [], index + 2
+    for block in chain([body], rest):
+        lines = block.count("\n")
+        tables.append(layout.read(block, line, lines))
+        line += lines
+        if request.max_rows and line > request.max_rows:
+            break
+    return Table(
+        header,
+        pl.concat(table.cells for table in tables),
+        pl.concat(table.rejects for table in tables),
+        sum(table.skipped for table in tables),
+    )
+
+
+def _split(line: str, request: Request) -> tuple[str, list[str]]:
+    """The header alone gives the dialect, so no odd row further down can sway it."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    try:
+        delimiter = request.format.delimiter or sniffer.sniff(line[:2000], _DELIMITERS).delimiter
+        return delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return ",", [line.strip('" ')]
+
+
+def _width(header: list[str], below: list[str], delimiter: str) -> int:
+    """Some systems end every row with a delimiter, or only the header."""
+    lines = [line[:100_000] for line in below if line.strip()]
+    rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines]
+    if len(rows) > 1 and all(row[len(header) :] == [""] for row in rows):
+        return len(header) + 1
+    if not header[-1] and all(len(row) == len(header) - 1 for row in rows):
+        return len(header) - 1
+    return len(header)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    delimiter: str
+    width: int
+    positions: dict[str, int]
+
+    def read(self, block: str, first_line: int, lines: int) -> Table:
+        if ' "' not in block or f'{self.delimiter} "' not in block:
+            try:
+                cells = self._parse(block)
+            except pa.ArrowInvalid:
+                return self._read_with_care(block, first_line)
+            blank = pl.all_horizontal(pl.all().str.strip_chars_start().str.len_bytes() == 0)
+            unnamed = cells.filter(pl.col(FIRST).str.len_bytes() <= 1)
+            last_is_closed = block.count('"', block.rfind("\n", 0, -1) + 1) % 2 == 0
+            if len(cells) == lines and last_is_closed and unnamed.filter(blank).is_empty():
+                numbers = pl.int_range(first_line, first_line + lines, eager=True)
+                return Table((), cells.with_columns(numbers.alias(LINE)))
+        return self._read_with_care(block, first_line)
+
+    def _parse(self, text: str) -> pl.DataFrame:
+        if not text:
+            return pl.DataFrame(schema=dict.fromkeys(self.positions, pl.String))
+        names = [str(position) for position in range(self.width)]
+        wanted = {str(position): pa.string() for position in self.positions.values()}
+        data = text.encode()
+        table = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
+                column_types=wanted, include_columns=list(wanted), check_utf8=False
+            ),
+        )
+        parsed = pl.DataFrame(table)
+        return pl.DataFrame({name: parsed[str(at)] for name, at in self.positions.items()})
+
+    def _read_with_care(self, block: str, first_line: int) -> Table:
+        """Cut the block into records, set the broken ones aside, and parse the others."""
+        records = self._records(block).with_columns(
+            spans=pl.col("text").str.count_matches("\n", literal=True).cast(pl.Int64)
+        )
+        mark, text = re.escape(self.delimiter), pl.col("text")
+        records = (
+            records.with_columns(line=first_line + pl.col("spans").cum_sum() - pl.col("spans"))
+            .filter(~text.str.contains(rf'^(?:\s|{mark}|""|\x1a)*$'))
+            .with_columns(text.str.replace_all(rf'(^|{mark}) +("[^"]*")', "$1$2"))
+        )
+        unquoted = text.str.replace_all(rf'(^|{mark})"(?:[^"]|"")*"', "${1}_")
+        records = records.with_columns(
+            fields=unquoted.str.count_matches(self.delimiter, literal=True) + 1,
+            unclosed=unquoted.str.contains(rf'(?:^|{mark})"|(?:^|{mark})_"'),
+        )
+        whole = (pl.col("fields") == self.width) & ~pl.col("unclosed")
+        good, broken = records.filter(whole), records.filter(~whole)
+        is_total = text.str.contains(TOTAL) & (pl.col("fields") <= max(3, self.width // 2))
+        reason = (
+            pl.when("unclosed")
+            .then(pl.lit("a quotation mark is never closed"))
+            .otherwise(pl.format(f"has {{}} fields where the header has {self.width}", "fields"))
+        )
+        rejects = broken.filter(~is_total).select("line", reason=reason)
+        cells = self._parse("".join(good["text"])).with_columns(good["line"].alias(LINE))
+        return Table((), cells, pl.concat([NO_REJECTS, rejects]), len(broken) - len(rejects))
+
+    def _records(self, block: str) -> pl.DataFrame:
+        """Each record with its line ends: one line, or several if a quoted value spans them."""
+        mark = re.escape(self.delimiter)
+        value = rf'(?: *"(?:[^"]|"")*" *|[^"\n{mark}][^\n{mark}]*|)'
+        found = pl.Series("text", [block]).str.extract_all(rf"{value}(?:{mark}{value})*\n|.*\n")
+        text = pl.col("text")
+        # Two stray quotation marks would swallow the rows between them, delimiters and all.
+        lines = text.str.count_matches("\n", literal=True)
+        marks = text.str.count_matches(self.delimiter, literal=True)
+        swallowed = (lines > 1) & (marks >= lines * (self.width - 1))
+        parts = (
+            pl.when(swallowed).then(text.str.extract_all(".*\n")).otherwise(pl.concat_list(text))
+        )
+        return found.explode().drop_nulls().to_frame().select(parts.explode())

@@ -1,0 +1,177 @@
+"""Any supported file as a table of cells, each row with its line."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from fraud_core.errors import Refused
+from fraud_core.intake.delimited import MAX_LINE, blocks, read_delimited
+from fraud_core.intake.header import (
+    FIRST,
+    HEADER_WITHIN_ROWS,
+    LINE,
+    MAX_COLUMNS,
+    Request,
+    Table,
+    find_header,
+    locate,
+    quoted,
+)
+from fraud_core.intake.reading import NO_REJECTS
+from fraud_core.intake.unpack import DAMAGED, check_size, unpacked
+
+# Offered every code page, detectors take a short Western file for Turkish, Baltic or Hebrew.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_SAMPLE_BYTES = 1 << 16
+
+
+def read_table(path: Path, request: Request, scratch: Path) -> Table:
+    with unpacked(path, scratch, request.max_gigabytes) as (file, kind):
+        read = {"parquet": _read_parquet, "workbook": _read_workbook, "text": _read_text}[kind]
+        return read(file, request)
+
+
+def _read_text(file: IO[bytes], request: Request) -> Table:
+    encoding = request.format.encoding or _encoding(file)
+    file.seek(0)
+    text = io.TextIOWrapper(file, "utf-8-sig" if encoding in ("ascii", "utf-8") else encoding)
+    try:
+        is_json = text.read(1000).lstrip().startswith("{")
+        text.seek(0)
+        return _read_json_lines(text, request) if is_json else read_delimited(text, request)
+    except UnicodeError:
+        raise Refused(
+            f"The file is not {encoding} text throughout. "
+            f"Save it as UTF-8, or set {request.section}.encoding."
+        ) from None
+
+
+def _encoding(file: IO[bytes]) -> str:
+    import chardet
+
+    # Plain ASCII tells nothing, so the sample takes in the first stretch that is not.
+    sample = file.read(_SAMPLE_BYTES)
+    if sample.isascii():
+        later = iter(lambda: file.read(_SAMPLE_BYTES), b"")
+        sample += next((stretch for stretch in later if not stretch.isascii()), b"")
+    sample += file.read(_SAMPLE_BYTES)
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+def _read_parquet(file: IO[bytes], request: Request) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        parquet = pq.ParquetFile(file)
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        # Repeated values take next to no room in the file, but eight bytes each once read.
+        header = parquet.schema_arrow.names
+        positions = locate(header, request)
+        cells = min(parquet.metadata.num_rows, request.max_rows or 2**62) * len(positions)
+        size = max(cells * 8, sum(group.total_byte_size for group in groups))
+        check_size(size, request.max_gigabytes)
+        file.seek(0)
+        wanted = {name: header[at] for name, at in positions.items()}
+        read = pl.read_parquet(file, columns=sorted(set(wanted.values())), n_rows=request.max_rows)
+    except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise Refused(DAMAGED) from None
+    nested = [name for name, column in wanted.items() if read[column].dtype.is_nested()]
+    if nested and request.required:
+        raise Refused(f"{quoted(nested)} holds lists or records. Export plain columns.")
+    columns = {name: read[column] for name, column in wanted.items() if name not in nested}
+    return Table(header, pl.DataFrame(columns | {LINE: pl.int_range(1, len(read) + 1, eager=True)}))
+
+
+def _read_workbook(file: IO[bytes], request: Request) -> Table:
+    import fastexcel
+
+    tables, refusals = {}, []
+    try:
+        book = fastexcel.read_excel(file.read())
+        for name in book.sheet_names:
+            if request.format.sheet in (None, name):
+                try:
+                    tables[name] = _read_sheet(book, name, request)
+                except Refused as refusal:
+                    refusals.append(refusal)
+    except fastexcel.FastExcelError:
+        raise Refused(f"{DAMAGED} A workbook must have no password.") from None
+    if len(tables) > 1 and not request.required and not request.optional:
+        return max(tables.values(), key=lambda table: len(table.cells))
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    if refusals and not tables:
+        raise refusals[0]
+    raise Refused(
+        f"Set {request.section}.sheet to the sheet to read: "
+        f"one of {quoted(list(tables) or book.sheet_names)}."
+    )
+
+
+def _read_sheet(book: Any, name: str, request: Request) -> Table:
+    grid = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    top = grid.head(HEADER_WITHIN_ROWS).fill_null("").rows()
+    index = find_header(top, request)
+    positions = locate(top[index], request) | {FIRST: 0}
+    cells = grid.select(
+        *(pl.nth(at).alias(column) for column, at in positions.items()),
+        pl.int_range(1, pl.len() + 1).alias(LINE),
+    )
+    filled = grid.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+    return Table(top[index], cells.filter(filled & (cells[LINE] > index + 1)))
+
+
+def _read_json_lines(text: IO[str], request: Request) -> Table:
+    header: dict[str, None] = {}
+    frames, broken, line = [], [], 0
+    for block in blocks(text):
+        records = []
+        for source in block.split("\n")[:-1]:
+            line += 1
+            if (record := _record(source)) is not None:
+                header |= dict.fromkeys(record)
+                records.append(record | {LINE: line})
+            elif source.strip():
+                broken.append(line)
+        # A key may be absent until a later block, so nothing is required yet.
+        lenient = replace(request, required=(), optional=[*request.required, *request.optional])
+        keys = list(header)
+        found = {name: keys[at] for name, at in locate(keys[: MAX_COLUMNS + 1], lenient).items()}
+        columns = {name: [record.get(key) for record in records] for name, key in found.items()}
+        cells = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+        frames.append(cells.with_columns(pl.Series(LINE, [r[LINE] for r in records], pl.Int64)))
+        if request.max_rows and line > request.max_rows:
+            break
+    if not header:
+        raise Refused(
+            f"Send JSON with one object on each line, of at most {MAX_LINE:,} characters."
+        )
+    locate(list(header), request)
+    rejects = pl.DataFrame({"line": broken}, schema={"line": pl.Int64})
+    rejects = rejects.with_columns(reason=pl.lit("is not a JSON object"))
+    return Table(list(header), pl.concat(frames, how="diagonal"), pl.concat([NO_REJECTS, rejects]))
+
+
+def _record(source: str) -> dict[str, Any] | None:
+    try:
+        # Numbers stay as they are written, so that a long id keeps every digit.
+        record = json.loads(source, parse_int=str, parse_float=str, parse_constant=str)
+        return dict(_flattened(record)) if isinstance(record, dict) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield prefix + key, value if isinstance(value, str) else json.dumps(value)
+        else:
+            yield prefix + key, None

@@ -1,0 +1,87 @@
+"""Ids, categories and yes-or-no columns, the same from a typed file as from a CSV."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from fraud_core.intake.reading import Faults
+
+MAX_TEXT = 500
+YES = ("1", "true", "t", "yes", "y", "ja", "wahr", "oui", "vrai", "si", "sí", "sim")
+NO = ("0", "false", "f", "no", "n", "nein", "falsch", "non", "faux", "não")
+_ROUNDED = r"^[0-9](?:[.,][0-9]+)?[eE]\+(?:1[1-9]|[2-9][0-9])$"
+_ODD = r"^[\s=']|\s$|^-?[0-9]+\.0+$|^(?:True|TRUE|False|FALSE)$"
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Trimmed text, null where blank. A whole number has no `.0`, however it was saved."""
+    if cells.dtype.is_integer():
+        return cells.cast(pl.String)
+    if cells.dtype.is_float():
+        # Past this size a float has lost digits, which scientific notation then shows.
+        exact = 2.0 ** (24 if cells.dtype == pl.Float32 else 53)
+        value = pl.first().fill_nan(None)
+        whole = value.cast(pl.Int64, strict=False).cast(pl.String)
+        return _select(
+            cells,
+            pl.when((value == value.floor()) & (value.abs() <= exact))
+            .then(whole)
+            .when(value.abs() > exact)
+            .then(pl.lit("1E+16"))
+            .otherwise(value.cast(pl.String)),
+        )
+    if cells.dtype == pl.Binary:
+        return cells.bin.encode("hex")
+    text = cells.cast(pl.String)
+    if text.str.contains(_ODD).any():
+        tidy = (
+            pl.first()
+            .str.strip_chars()
+            # Spreadsheets guard a long number as ="123" or '123.
+            .str.replace(r"""^(?:="(.*)"|'([0-9]+)|(-?[0-9]+)\.0+)$""", "$1$2$3")
+            .str.replace("^(?:True|TRUE)$", "true")
+            .str.replace("^(?:False|FALSE)$", "false")
+        )
+        text = _select(text, tidy)
+    return text.set(text == "", None) if (text == "").any() else text  # type: ignore[arg-type]
+
+
+def read_text(cells: pl.Series, faults: Faults, is_id: bool = False) -> pl.Series:
+    text = as_text(cells)
+    if not cells.dtype.is_integer():
+        name = cells.name
+        faults.add(text.str.contains("\0", literal=True), f"{name} holds a NUL character")
+        faults.add(text.str.len_bytes() > MAX_TEXT, f"{name} is longer than {MAX_TEXT} bytes")
+        if is_id:
+            faults.add(
+                text.str.contains(_ROUNDED),
+                f"{name} was saved as a rounded number and has lost digits; export it as text",
+            )
+    return text
+
+
+def joined(parts: Sequence[pl.Series]) -> pl.Series:
+    """One id from several columns, such that different parts never give the same id."""
+    if len(parts) == 1:
+        return parts[0]
+    frame = pl.DataFrame({str(place): part for place, part in enumerate(parts)})
+    escaped = pl.all().fill_null("").str.replace_all(r"[|\\]", r"\$0")
+    present = pl.any_horizontal(pl.all().is_not_null())
+    return frame.select(pl.when(present).then(pl.concat_str(escaped, separator="|"))).to_series()
+
+
+def among(text: pl.Series, values: Sequence[str]) -> pl.Series:
+    """Whether each text is one of these values, whatever its case. A blank equals `""`."""
+    wanted = {value.strip().casefold() for value in values}
+    found = [value for value in text.drop_nulls().unique() if value.casefold() in wanted]
+    return text.is_in(found).fill_null("" in wanted)
+
+
+def read_flags(text: pl.Series, yes: Sequence[str], no: Sequence[str]) -> pl.Series:
+    """True, false, or null for a value that is blank or in neither list."""
+    flag = pl.when(among(text, yes)).then(True).when(among(text, no)).then(False)
+    return pl.select(flag).to_series()
+
+
+def _select(cells: pl.Series, expression: pl.Expr) -> pl.Series:
+    return cells.to_frame("cell").select(expression).to_series().alias(cells.name)
