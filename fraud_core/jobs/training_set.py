@@ -14,8 +14,8 @@ from fraud_core import costs
 from fraud_core.errors import CannotTrain
 from fraud_core.features.catalogue import catalogue
 from fraud_core.features.knowledge import Known, Labels
-from fraud_core.features.spec import CARD, FeatureSpec
-from fraud_core.jobs.history import History, by_night, maturity_days
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.jobs.history import History, by_night, card_numbers, maturity_days
 from fraud_core.settings import Settings
 from fraud_core.store import parts as part_store
 from fraud_core.store.database import Transaction
@@ -138,11 +138,7 @@ def _assemble(
 
     rows = pl.concat(samples)
     order = rows.select(pl.arg_sort_by("occurred_at", "transaction_id")).to_series()
-    rows = rows[order].with_columns(
-        card=pl.coalesce(
-            pl.col(CARD).rank("dense").cast(pl.Int64), pl.len() + pl.int_range(1, pl.len() + 1)
-        )
-    )
+    rows = rows[order].with_columns(card=card_numbers())
     loss = costs.loss(rows["amount"].to_numpy(), rows["approved"].to_numpy(), settings.costs)
     folds, gap = forward_folds(rows, mature.labels, mature.maturity_days, settings.training.folds)
     content = repr([(part.part_id, part.transactions) for part in parts] + frauds.to_list())

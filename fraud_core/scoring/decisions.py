@@ -27,9 +27,9 @@ def decide(
     )
 
 
-def within_capacity(capacity: int | None) -> pl.Expr:
+def within_capacity(alerted: str, merit: str, capacity: int | None) -> pl.Expr:
     """The alerts that a day's reviewers reach, best first. For replays, where nobody claims any."""
     if capacity is None:
-        return pl.col("is_alert")
-    place = pl.when("is_alert").then("expected_saving").rank("ordinal", descending=True)
+        return pl.col(alerted)
+    place = pl.when(alerted).then(merit).rank("ordinal", descending=True)
     return (place.over("business_day") <= capacity).fill_null(False)

@@ -1,0 +1,85 @@
+"""Run the real command line in a scratch workspace, and time whole processes."""
+
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from fraud_core.store import server
+
+HANDBOOK_SETTINGS = """
+[columns]
+id = "TRANSACTION_ID"
+time = "TX_DATETIME"
+amount = "TX_AMOUNT"
+label = "TX_FRAUD"
+card = "CUSTOMER_ID"
+entities = ["TERMINAL_ID"]
+
+[labels]
+delay_days = 7
+
+[costs]
+review = 5.0
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    gigabytes: float  # the process's peak; PostgreSQL's is not counted
+    output: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
+
+
+def timed(command: Sequence[object], folder: Path, **environment: str) -> Run:
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("FRAUD_")}
+    start = time.perf_counter()
+    with subprocess.Popen(
+        list(map(str, command)), cwd=folder, env=inherited | environment, stdout=subprocess.PIPE
+    ) as process:
+        output = process.stdout.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed:\n{output}")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Run(time.perf_counter() - start, usage.ru_maxrss * unit / 1e9, output)
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+
+    def fraud(self, *arguments: object) -> Run:
+        return timed([sys.executable, "-m", "fraud_core", *arguments], self.folder)
+
+    def query(self, text: str, **dtypes: pl.DataType) -> pl.DataFrame:
+        output = self.fraud("sql", "--csv", text).output
+        return pl.read_csv(io.StringIO(output), schema_overrides=dtypes)
+
+    def file(self, name: str, rows: pl.DataFrame) -> Path:
+        path = self.folder / name
+        rows.write_parquet(path) if name.endswith(".parquet") else rows.write_csv(path)
+        return path
+
+
+@contextmanager
+def scratch_workspace(settings: str) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "inbox" / "labels").mkdir(parents=True)
+        (folder / "fraud.toml").write_text(settings)
+        try:
+            yield Bench(folder)
+        finally:
+            server.destroy(folder / ".fraud")
