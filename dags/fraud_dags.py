@@ -106,8 +106,8 @@ def fraud_nightly() -> None:
         return step("find_files")
 
     @task(max_active_tis_per_dagrun=1, trigger_rule="all_success")
-    def load_file(file_id: str) -> None:
-        step("load_file", file_id=file_id)
+    def load_file(file_id: str, ti: Any = None) -> None:
+        step("load_file", file_id=file_id, is_retry=ti.try_number > 1)
 
     @task
     def load_labels() -> None:

@@ -54,7 +54,7 @@ def run_dag(ws: Workspace, dag_id: str, conf: dict[str, Any] | None = None) -> N
         ws,
         dag_id,
         ["dags", "test", dag_id, "--conf", json.dumps(conf or {})],
-        AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY="0",
+        AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY="1",  # 0 would mean five minutes
         OMP_NUM_THREADS=os.environ.get("OMP_NUM_THREADS", str(os.cpu_count())),
     )
 

@@ -51,7 +51,7 @@ def find_files(ws: Workspace) -> list[str]:
 
 
 @step
-def load_file(ws: Workspace, file_id: str) -> None:
+def load_file(ws: Workspace, file_id: str, is_retry: bool) -> None:
     from fraud_core.jobs import inbox
 
     names = inbox.pending_files(ws)
@@ -60,8 +60,9 @@ def load_file(ws: Workspace, file_id: str) -> None:
         log.info("This file no longer waits in the inbox.")
         return
     *older, name = names[: ids.index(file_id) + 1]
-    # Airflow promises no order among mapped tasks, least of all after a retry.
-    for earlier in older:
+    # Airflow promises no order among mapped tasks, so older files are loaded first. Not on a
+    # retry, though: one of them may be what killed the first try.
+    for earlier in [] if is_retry else older:
         with suppress(Exception):  # its own task, or the end of the run, reports it
             inbox.load_pending(ws, earlier)
     inbox.load_pending(ws, name)
