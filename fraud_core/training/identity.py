@@ -1,0 +1,43 @@
+"""Digests that say when two searches, or two models, are the same."""
+
+import hashlib
+import json
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from fraud_core.models.recipe import Recipe
+from fraud_core.settings.money import Costs
+from fraud_core.training.dataset import TrainingSet
+
+LIBRARIES = {"fraud-monitor", "numpy", "polars", "scikit-learn", "imbalanced-learn", "skops"} | {
+    "xgboost",
+    "xgboost-cpu",
+    "catboost",
+    "keras",
+    "tensorflow",
+    "tensorflow-cpu",
+}
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def content_digest(data: TrainingSet) -> str:
+    """Of everything that a fit reads."""
+    frames = (data.features, data.rows.select("is_fraud", "loss", "weight"))
+    arrays = [frame.hash_rows().to_numpy() for frame in frames]
+    arrays += [part for fold in data.folds for part in vars(fold).values()]
+    sums = [hashlib.sha256(np.ascontiguousarray(array)).hexdigest() for array in arrays]
+    return digest(data.feature_spec, sums)
+
+
+def model_id(content: str, recipe: Recipe, costs: Costs, seed: int) -> str:
+    return digest(content, recipe.model_dump(), costs.model_dump(), seed)
+
+
+def library_versions() -> dict[str, str]:
+    found = (each for name in sorted(LIBRARIES) for each in metadata.distributions(name=name))
+    return {each.name: each.version for each in found}

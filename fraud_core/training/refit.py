@@ -1,0 +1,65 @@
+"""A trial's recipe, fitted on every row and calibrated on its out-of-fold scores."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fraud_core.models.bundle import Bundle
+from fraud_core.training.sampling import draw
+from fraud_core.training.trials import Trial
+from fraud_core.training.validation import Validation
+
+log = logging.getLogger(__name__)
+
+SAMPLE_ROWS = 20_000
+EXPLAINED_ROWS = 200
+TIMED_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Model:
+    trial: Trial
+    bundle: Bundle
+    tuned_threshold: float
+
+
+def refit(validation: Validation, trial: Trial) -> Model:
+    assert trial.raw is not None
+    rows = np.arange(len(validation.loss))
+    log.info("Refitting %s on all %s rows", trial.recipe.name, f"{len(rows):,}")
+    fitted = validation.fit(trial.recipe, rows, validation.is_fraud)
+    calibrator, threshold = validation.calibrate(trial.recipe, trial.raw, rows, validation.is_fraud)
+    return Model(trial, Bundle(fitted, calibrator), threshold)
+
+
+def validation_sample(validation: Validation, trial: Trial) -> pl.DataFrame:
+    """Validation rows with their out-of-fold probability, weighted to stand for all of them."""
+    assert trial.raw is not None
+    forecast = validation.forecast(trial.recipe, trial.raw)
+    rows = forecast.rows
+    # Drawn towards the rows that curves and thresholds turn on, and weighted back.
+    is_fraud, weight = validation.is_fraud[rows], validation.weight[rows]
+    rarity = np.where(is_fraud, 1.0, forecast.probability) / max(weight @ is_fraud, 1.0)
+    kept, boost = draw(weight * (rarity + 6 / weight.sum()), SAMPLE_ROWS, validation.seed)
+    facts = validation.data.rows[rows[kept]].select("is_fraud", "loss", "business_day")
+    return validation.data.features[rows[kept]].with_columns(
+        *facts, weight=weight[kept] * boost, probability=forecast.probability[kept]
+    )
+
+
+def importance(bundle: Bundle, sample: pl.DataFrame) -> dict[str, float]:
+    """Each feature's share of the attributions of the riskiest rows, largest first."""
+    riskiest = sample.sort("probability", descending=True, maintain_order=True)[:EXPLAINED_ROWS]
+    sizes = np.abs(bundle.attributions(riskiest.select(bundle.columns))).mean(axis=0)
+    shares = sizes / (sizes.sum() or 1.0)
+    return {bundle.columns[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
+
+
+def microseconds_a_row(bundle: Bundle, sample: pl.DataFrame) -> float:
+    rows = sample[:TIMED_ROWS]
+    start = time.perf_counter()
+    bundle.probability(rows.select(bundle.columns), rows["loss"].to_numpy())
+    return (time.perf_counter() - start) * 1e6 / len(rows)

@@ -1,0 +1,82 @@
+-- name: champion
+SELECT model_id, name, recipe, trained_as_of, feature_spec, tuned_threshold, bundle, facts
+FROM fraud.models
+WHERE status = 'champion';
+
+-- name: champion_id
+SELECT model_id FROM fraud.models WHERE status = 'champion';
+
+-- name: list
+SELECT
+    model_id, name, status, trained_as_of, metrics, size_bytes, microseconds_a_row,
+    bundle IS NOT NULL AS is_kept
+FROM fraud.models
+ORDER BY created_at DESC, model_id;
+
+-- name: starting_with
+SELECT * FROM fraud.models WHERE starts_with(model_id, %(start)s) LIMIT 2;
+
+-- name: add
+INSERT INTO fraud.models (
+    model_id, name, status, trained_as_of, recipe, metrics, facts, feature_spec, tuned_threshold,
+    importance, bundle, sample, run_id, features, libraries, size_bytes, microseconds_a_row
+)
+VALUES (
+    %(model_id)s, %(name)s, 'candidate', %(trained_as_of)s, %(recipe)s, %(metrics)s, %(facts)s,
+    %(feature_spec)s, %(tuned_threshold)s, %(importance)s, %(bundle)s, %(sample)s, %(run_id)s,
+    %(features)s, %(libraries)s, %(size_bytes)s, %(microseconds_a_row)s
+)
+ON CONFLICT (model_id) DO UPDATE
+SET (facts, bundle, sample, run_id, libraries, size_bytes, created_at) = (
+    excluded.facts, excluded.bundle, excluded.sample, excluded.run_id, excluded.libraries,
+    excluded.size_bytes, now()
+);
+
+-- name: crown
+UPDATE fraud.models SET status = 'retired' WHERE status = 'champion';
+UPDATE fraud.models SET status = 'champion' WHERE model_id = %(model_id)s;
+INSERT INTO fraud.promotions (model_id, replaced_id, action, reason, promoted_by)
+VALUES (
+    %(model_id)s, %(replaced_id)s, %(action)s, %(reason)s,
+    %(user)s || ' (database role ' || session_user || ')'
+);
+
+-- name: predecessor
+-- A rollback is passed over, so that a second one goes further back rather than forward again.
+SELECT replaced_id
+FROM fraud.promotions
+WHERE model_id = %(model_id)s AND action <> 'rollback'
+ORDER BY promotion_id DESC
+LIMIT 1;
+
+-- name: trail
+SELECT * FROM fraud.promotions WHERE %(model_id)s IN (model_id, replaced_id) ORDER BY promotion_id;
+
+-- name: chosen_by_a_person
+-- Whether a person made the last change of champion, when this data had been trained on already.
+SELECT action <> 'train' AND EXISTS (
+    SELECT FROM fraud.training_runs
+    WHERE facts ->> 'basis' = %(basis)s AND started_at < promoted_at
+)
+FROM fraud.promotions
+ORDER BY promotion_id DESC
+LIMIT 1;
+
+-- name: prune
+-- A model that has served keeps its row, because scores refer to it.
+DELETE FROM fraud.models
+WHERE model_id IN (
+    SELECT model_id FROM fraud.models WHERE status = 'candidate'
+    ORDER BY created_at DESC, model_id OFFSET %(keep)s
+);
+
+UPDATE fraud.models
+SET bundle = NULL, sample = NULL
+WHERE bundle IS NOT NULL AND model_id IN (
+    SELECT model_id
+    FROM fraud.models
+    JOIN fraud.promotions USING (model_id)
+    WHERE status = 'retired'
+    GROUP BY model_id
+    ORDER BY greatest(max(promoted_at), max(created_at)) DESC OFFSET %(keep)s
+);
