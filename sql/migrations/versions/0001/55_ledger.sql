@@ -1,0 +1,113 @@
+CREATE FUNCTION fraud.saving(fraud_loss numeric, alerts bigint, recovery_rate numeric, review_cost numeric)
+RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN fraud_loss * recovery_rate - alerts * review_cost;
+COMMENT ON FUNCTION fraud.saving IS 'The cost rule: what so many alerts save, if the frauds among them would lose so much.';
+
+CREATE TABLE fraud.ledger_days (
+    business_day date PRIMARY KEY,
+    capacity integer
+);
+COMMENT ON TABLE fraud.ledger_days IS 'Each scored day.';
+COMMENT ON COLUMN fraud.ledger_days.business_day IS 'The day of the transactions.';
+COMMENT ON COLUMN fraud.ledger_days.capacity IS 'The daily capacity when it was first scored; null for no limit.';
+
+-- Labels, verdicts and scores only append here, so none of them waits for another.
+CREATE TABLE fraud.changed_days (
+    business_day date NOT NULL
+);
+COMMENT ON TABLE fraud.changed_days IS 'Days whose stored tallies are out of date, and which are counted afresh when read.';
+COMMENT ON COLUMN fraud.changed_days.business_day IS 'The day, once for each change.';
+
+-- Written to be quick without statistics: a FULL JOIN is never a nested loop, and each
+-- OFFSET 0 keeps its subquery as an index look-up.
+CREATE VIEW fraud.outcomes AS
+SELECT
+    transaction_id,
+    day.business_day,
+    part_id,
+    is_alerted::int AS alerts,
+    is_overflow::int AS overflow,
+    CASE WHEN is_alerted THEN expected_saving ELSE 0 END AS expected_savings,
+    (is_fraud AND is_alerted)::int AS frauds_caught,
+    CASE WHEN is_fraud AND is_alerted THEN loss ELSE 0 END AS loss_caught,
+    (is_fraud AND NOT is_alerted)::int AS frauds_missed,
+    CASE WHEN is_fraud AND NOT is_alerted THEN loss ELSE 0 END AS loss_missed,
+    is_reviewed::int AS reviews,
+    (is_fraud AND beat_chargeback)::int AS frauds_confirmed,
+    CASE WHEN is_fraud AND beat_chargeback THEN loss ELSE 0 END AS loss_confirmed
+FROM fraud.ledger_days AS day, LATERAL (
+    SELECT
+        transaction_id,
+        coalesce(alert.part_id, score.part_id) AS part_id,
+        coalesce(alert.loss, score.loss) AS loss,
+        alert.expected_saving,
+        label.transaction_id IS NOT NULL AS is_fraud,
+        alert.is_overflow IS FALSE AS is_alerted,
+        alert.is_overflow IS TRUE AS is_overflow,
+        (alert.status IN ('fraud', 'genuine')) IS TRUE AS is_reviewed,
+        alert.beat_chargeback IS TRUE AS beat_chargeback
+    FROM (SELECT * FROM fraud.alerts WHERE business_day = day.business_day) AS alert
+    FULL JOIN (
+        SELECT transaction_id FROM fraud.ranked_labels
+        WHERE business_day = day.business_day AND rank = 1 AND is_fraud
+    ) AS label USING (transaction_id)
+    LEFT JOIN LATERAL (
+        SELECT part_id, loss FROM fraud.scores
+        WHERE alert.part_id IS NULL AND scores.transaction_id = label.transaction_id
+        OFFSET 0
+    ) AS score ON true
+    WHERE alert.part_id IS NOT NULL OR score.loss > 0
+    OFFSET 0
+) AS outcome;
+COMMENT ON VIEW fraud.outcomes IS 'What each alert and each missed fraud adds to the ledger. Filter by business_day.';
+COMMENT ON COLUMN fraud.outcomes.business_day IS 'The day of the transactions.';
+COMMENT ON COLUMN fraud.outcomes.part_id IS 'Their row in fraud.scorings, which holds the costs.';
+COMMENT ON COLUMN fraud.outcomes.alerts IS 'Alerts within capacity.';
+COMMENT ON COLUMN fraud.outcomes.overflow IS 'Alerts beyond capacity, which do not count as caught.';
+COMMENT ON COLUMN fraud.outcomes.expected_savings IS 'The summed expected saving of the alerts within capacity.';
+COMMENT ON COLUMN fraud.outcomes.frauds_caught IS 'Frauds, by the labels, among the alerts within capacity.';
+COMMENT ON COLUMN fraud.outcomes.loss_caught IS 'The amounts and fees of the frauds caught, before the recovery rate.';
+COMMENT ON COLUMN fraud.outcomes.frauds_missed IS 'The other frauds that lost money.';
+COMMENT ON COLUMN fraud.outcomes.loss_missed IS 'The amounts and fees of the frauds missed.';
+COMMENT ON COLUMN fraud.outcomes.reviews IS 'Alerts with a verdict, each counted once.';
+COMMENT ON COLUMN fraud.outcomes.frauds_confirmed IS 'Frauds that a reviewer confirmed before a chargeback did.';
+COMMENT ON COLUMN fraud.outcomes.loss_confirmed IS 'The amounts and fees of the frauds confirmed, before the recovery rate.';
+
+CREATE VIEW fraud.fresh_tallies AS
+SELECT
+    business_day,
+    part_id,
+    sum(alerts)::int AS alerts,
+    sum(overflow)::int AS overflow,
+    sum(expected_savings) AS expected_savings,
+    sum(frauds_caught)::int AS frauds_caught,
+    sum(loss_caught) AS loss_caught,
+    sum(frauds_missed)::int AS frauds_missed,
+    sum(loss_missed) AS loss_missed,
+    sum(reviews)::int AS reviews,
+    sum(frauds_confirmed)::int AS frauds_confirmed,
+    sum(loss_confirmed) AS loss_confirmed
+FROM fraud.outcomes
+WHERE business_day = ANY (ARRAY(SELECT DISTINCT business_day FROM fraud.changed_days))
+GROUP BY business_day, part_id;
+COMMENT ON VIEW fraud.fresh_tallies IS 'The tallies of the changed days, counted now.';
+
+CREATE TABLE fraud.tallies (LIKE fraud.fresh_tallies, is_sealed boolean NOT NULL DEFAULT false);
+CREATE INDEX ON fraud.tallies (business_day);
+COMMENT ON TABLE fraud.tallies IS 'Stored sums of fraud.outcomes. Read fraud.savings_reports, which is never out of date.';
+COMMENT ON COLUMN fraud.tallies.is_sealed IS 'True where the rows were erased or passed retention, so that only this remains.';
+DO $$ BEGIN
+    EXECUTE (
+        SELECT string_agg(
+            format('COMMENT ON COLUMN fraud.tallies.%I IS %L', attname, col_description(attrelid, attnum)), ';'
+        )
+        FROM pg_attribute WHERE attrelid = 'fraud.outcomes'::regclass AND attname <> 'transaction_id'
+    );
+END $$;
+
+CREATE VIEW fraud.current_tallies AS
+SELECT * FROM fraud.tallies
+WHERE is_sealed OR business_day NOT IN (SELECT DISTINCT business_day FROM fraud.changed_days)
+UNION ALL
+SELECT *, false FROM fraud.fresh_tallies;
+COMMENT ON VIEW fraud.current_tallies IS 'The stored tallies, with those of the changed days counted afresh.';

@@ -1,0 +1,120 @@
+-- No foreign key: the trail outlives its alerts.
+CREATE TABLE fraud.verdicts (
+    verdict_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    alert_id text COLLATE "C",
+    verdict text NOT NULL CHECK (verdict IN ('fraud', 'genuine')),
+    note text,
+    reviewer text NOT NULL DEFAULT session_user,
+    resolved_at timestamptz NOT NULL DEFAULT now(),
+    transaction_id text COLLATE "C",
+    card_id text COLLATE "C",
+    business_day date NOT NULL
+);
+CREATE INDEX ON fraud.verdicts (alert_id);
+COMMENT ON TABLE fraud.verdicts IS 'The append-only trail of review work. Erasing a card blanks its ids and notes.';
+COMMENT ON COLUMN fraud.verdicts.verdict_id IS 'Rises with each verdict.';
+COMMENT ON COLUMN fraud.verdicts.alert_id IS 'The alert.';
+COMMENT ON COLUMN fraud.verdicts.verdict IS 'fraud or genuine. An alert''s latest stands.';
+COMMENT ON COLUMN fraud.verdicts.note IS 'The reviewer''s note, with any card number masked.';
+COMMENT ON COLUMN fraud.verdicts.reviewer IS 'The database user who gave it.';
+COMMENT ON COLUMN fraud.verdicts.resolved_at IS 'When, by the wall clock.';
+COMMENT ON COLUMN fraud.verdicts.transaction_id IS 'The transaction.';
+COMMENT ON COLUMN fraud.verdicts.card_id IS 'Its card.';
+COMMENT ON COLUMN fraud.verdicts.business_day IS 'Its day.';
+
+CREATE FUNCTION fraud.refuse_to_rewrite() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE 'The trail of verdicts is append-only.'
+        USING HINT = 'To correct a verdict, call resolve_alert again.';
+END $$;
+CREATE TRIGGER no_verdict_removed BEFORE DELETE OR TRUNCATE ON fraud.verdicts
+EXECUTE FUNCTION fraud.refuse_to_rewrite();
+CREATE TRIGGER no_verdict_rewritten
+BEFORE UPDATE OF verdict_id, verdict, reviewer, resolved_at, business_day ON fraud.verdicts
+EXECUTE FUNCTION fraud.refuse_to_rewrite();
+CREATE TRIGGER no_change_but_erasure BEFORE UPDATE ON fraud.verdicts
+FOR EACH ROW WHEN (num_nonnulls(NEW.alert_id, NEW.note, NEW.transaction_id, NEW.card_id) > 0)
+EXECUTE FUNCTION fraud.refuse_to_rewrite();
+
+CREATE VIEW fraud.review_trail AS SELECT * FROM fraud.verdicts ORDER BY verdict_id DESC;
+COMMENT ON VIEW fraud.review_trail IS 'Every verdict and correction, newest first.';
+
+-- Twelve digits or more, however they are grouped. Dates are fenced off first, so that a date and
+-- the number beside it are not taken for a card.
+CREATE FUNCTION fraud.mask_card_numbers(note text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN replace(
+    regexp_replace(
+        regexp_replace(note, '\m(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})\M', chr(1) || '\1' || chr(1), 'g'),
+        '\d(?:[\s\u00a0\u2009\u202f\u2010-\u2015._-]{0,3}\d){11,}', '[card number]', 'g'
+    ),
+    chr(1), ''
+);
+
+CREATE FUNCTION fraud.resolve_alert(alert_id text, verdict text, note text DEFAULT NULL) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_column
+DECLARE
+    alert fraud.alerts;
+BEGIN
+    -- No message quotes an argument, which could be a card number.
+    IF (verdict IN ('fraud', 'genuine')) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'The verdict must be ''fraud'' or ''genuine''.';
+    END IF;
+    SELECT * INTO alert FROM fraud.alerts WHERE alert_id = resolve_alert.alert_id FOR UPDATE;
+    IF NOT FOUND THEN
+        RAISE no_data_found USING MESSAGE = 'There is no such alert.',
+            HINT = 'Copy its alert_id from review_queue or review_trail.';
+    END IF;
+    IF alert.claimed_until > clock_timestamp() AND alert.claimed_by <> session_user THEN
+        RAISE object_in_use USING
+            MESSAGE = format('%s has claimed this alert until %s.', alert.claimed_by, alert.claimed_until::timestamptz(0)),
+            HINT = 'Leave it to them, or take another card with claim_next_card().';
+    END IF;
+
+    UPDATE fraud.alerts
+    SET status = verdict,
+        beat_chargeback = verdict = 'fraud' AND (beat_chargeback OR NOT EXISTS (
+            SELECT FROM fraud.known_chargebacks WHERE transaction_id = alert.transaction_id
+        )),
+        claimed_by = NULL,
+        claimed_until = NULL
+    WHERE alert_id = alert.alert_id;
+    INSERT INTO fraud.verdicts (alert_id, verdict, note, transaction_id, card_id, business_day)
+    VALUES (
+        alert.alert_id, verdict, fraud.mask_card_numbers(note),
+        alert.transaction_id, alert.card_id, alert.business_day
+    );
+    INSERT INTO fraud.labels (transaction_id, is_fraud, reported_at, source, effective_at, row_id, business_day)
+    VALUES (
+        alert.transaction_id, verdict = 'fraud', now(), 'verdict',
+        fraud.after_every_label(alert.transaction_id),
+        (SELECT row_id FROM fraud.transactions WHERE transaction_id = alert.transaction_id),
+        alert.business_day
+    );
+    INSERT INTO fraud.changed_days VALUES (alert.business_day);
+    RETURN verdict;
+END $$;
+COMMENT ON FUNCTION fraud.resolve_alert IS 'Record or correct a verdict, ''fraud'' or ''genuine'', and return it.';
+
+CREATE FUNCTION fraud.resolve_card(card_id text, verdict text, note text DEFAULT NULL) RETURNS integer
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_column
+DECLARE
+    chosen text[];
+BEGIN
+    -- Alerts that arrived after the claim have not been looked at, so they stay open.
+    SELECT coalesce(array_agg(alert_id) FILTER (WHERE claimed_by = session_user), array_agg(alert_id))
+    INTO chosen
+    FROM (
+        SELECT alert_id, claimed_by FROM fraud.alerts
+        WHERE card_id = resolve_card.card_id AND status = 'open'
+        ORDER BY alert_id FOR UPDATE -- in one order everywhere, so that two calls cannot deadlock
+    ) AS of_card;
+    IF chosen IS NULL THEN
+        RAISE no_data_found USING MESSAGE = 'That card has no open alert.',
+            HINT = 'To correct a verdict, or where an alert has no card, call resolve_alert.';
+    END IF;
+    PERFORM fraud.resolve_alert(id, verdict, note) FROM unnest(chosen) AS id;
+    RETURN cardinality(chosen);
+END $$;
+COMMENT ON FUNCTION fraud.resolve_card IS 'Give a card''s open alerts one verdict, and return how many there were.';

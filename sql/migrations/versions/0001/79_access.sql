@@ -1,0 +1,47 @@
+CREATE TABLE fraud.reviewers (
+    login text PRIMARY KEY,
+    is_own_login boolean NOT NULL,
+    added_at timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE fraud.reviewers IS 'The logins that `fraud reviewer add` has let in.';
+COMMENT ON COLUMN fraud.reviewers.login IS 'The database user.';
+COMMENT ON COLUMN fraud.reviewers.is_own_login IS 'True if that command made the login, and so may reset or drop it.';
+COMMENT ON COLUMN fraud.reviewers.added_at IS 'When, by the wall clock.';
+
+-- Roles belong to the server, so a member of fraud_reviewer may review in each of its databases.
+-- A listed login gets the same rights directly, and so in this database alone.
+CREATE PROCEDURE fraud.set_access() LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    reviewer name;
+BEGIN
+    BEGIN
+        IF to_regrole('fraud_reviewer') IS NULL THEN
+            CREATE ROLE fraud_reviewer NOLOGIN;
+        END IF;
+    EXCEPTION WHEN duplicate_object OR unique_violation OR insufficient_privilege THEN
+        -- Another database made it just now, or only an administrator can.
+    END;
+
+    REVOKE ALL ON ALL ROUTINES IN SCHEMA fraud FROM PUBLIC;
+    -- Mere arithmetic, which anyone who is given a savings view needs in order to read it.
+    GRANT EXECUTE ON FUNCTION fraud.saving TO PUBLIC;
+    IF (SELECT pg_get_userbyid(datdba) = current_user FROM pg_database WHERE datname = current_database()) THEN
+        EXECUTE format('REVOKE CREATE, TEMPORARY ON DATABASE %I FROM PUBLIC', current_database());
+    END IF;
+
+    FOR reviewer IN
+        SELECT rolname FROM pg_roles
+        WHERE rolname = 'fraud_reviewer' OR rolname::text IN (SELECT login FROM fraud.reviewers)
+    LOOP
+        EXECUTE format($grants$
+            GRANT USAGE ON SCHEMA fraud TO %1$I;
+            GRANT SELECT ON fraud.review_queue, fraud.review_cards, fraud.review_overflow,
+                fraud.review_trail TO %1$I;
+            GRANT EXECUTE ON FUNCTION fraud.claim_next_card, fraud.release_claims, fraud.card_history,
+                fraud.resolve_alert, fraud.resolve_card TO %1$I
+        $grants$, reviewer);
+    END LOOP;
+END $$;
+COMMENT ON PROCEDURE fraud.set_access IS 'Give reviewers their rights and nobody else any. Call it after a migration or a restore.';
+
+CALL fraud.set_access();
