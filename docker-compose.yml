@@ -28,8 +28,9 @@ x-environment: &environment
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://airflow:${AIRFLOW_DB_PASSWORD:?run scripts/compose-env}@postgres:5432/airflow
   AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT: "90"
   FRAUD_CARD_KEY: ${FRAUD_CARD_KEY:?run scripts/compose-env}
-  FRAUD_DATABASE_URL: postgresql://fraud_owner:${FRAUD_DB_PASSWORD:?run scripts/compose-env}@postgres:5432/fraud
-  # For an s3:// inbox. Each is passed on only if it is set.
+  FRAUD_DATABASE_URL: postgresql://monitor:${FRAUD_DB_PASSWORD:?run scripts/compose-env}@postgres:5432/fraud
+  # For the webhook and an s3:// inbox. Each is passed on only if it is set.
+  FRAUD_WEBHOOK_URL:
   AWS_ACCESS_KEY_ID:
   AWS_SECRET_ACCESS_KEY:
   AWS_DEFAULT_REGION:

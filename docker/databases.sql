@@ -3,8 +3,8 @@
 \getenv airflow_password AIRFLOW_DB_PASSWORD
 
 -- CREATEROLE is for the reviewers' logins.
-CREATE ROLE fraud_owner LOGIN CREATEROLE PASSWORD :'fraud_password';
-CREATE DATABASE fraud OWNER fraud_owner;
+CREATE ROLE monitor LOGIN CREATEROLE PASSWORD :'fraud_password';
+CREATE DATABASE fraud OWNER monitor;
 
 CREATE ROLE airflow LOGIN PASSWORD :'airflow_password';
 CREATE DATABASE airflow OWNER airflow;

@@ -3,6 +3,7 @@
 import click
 
 from fraud_core.cli.common import workspace
+from fraud_core.cli.database import config_path
 
 
 @click.command()
@@ -20,17 +21,14 @@ def up() -> None:
 @click.command()
 def down() -> None:
     """Stop Airflow, its tasks and the private database. Nothing is deleted."""
-    import os
-    from pathlib import Path
-
     from fraud_core.errors import FraudError
     from fraud_core.runtime import service
 
-    place = Path(os.environ.get("FRAUD_CONFIG") or ".").absolute()
-    root = place if place.is_dir() else place.parent
-    if not (root / ".fraud").is_dir() and not (root / "fraud.toml").exists():
-        raise FraudError(f"{root} is not a workspace. Go to one, or point FRAUD_CONFIG at it.")
-    service.down(root / ".fraud")
+    config = config_path()
+    state = config.with_name(".fraud")
+    if not state.is_dir() and not config.exists():
+        raise FraudError(f"There is no {config}. Go to a workspace, or point FRAUD_CONFIG at it.")
+    service.down(state)
     click.echo("Stopped.")
 
 

@@ -25,26 +25,38 @@ _USUAL_FOLDERS = (
 )
 
 
-def installed() -> dict[int, Path]:
-    """The folder of programs for each major version."""
+def installed(program: str = "initdb") -> dict[int, Path]:
+    """For each major version, the folder that has this program."""
     folders = [folder for pattern in _USUAL_FOLDERS for folder in Path("/").glob(pattern)]
     beside_python = Path(sys.prefix, "services", "bin")  # where `make setup` puts conda-forge's
     search_path = os.pathsep.join([str(beside_python), *os.get_exec_path()])
-    if initdb := shutil.which("initdb", path=search_path):
-        folders.append(Path(initdb).resolve().parent)
+    if on_path := shutil.which(program, path=search_path):
+        folders.append(Path(on_path).resolve().parent)
     found: dict[int, Path] = {}
     for folder in folders:
-        if (folder / "initdb").exists():
-            banner = subprocess.check_output([folder / "initdb", "--version"], text=True)
-            found.setdefault(int(re.findall(r"\d+", banner)[0]), folder)
+        if (folder / program).exists():
+            banner = subprocess.run([folder / program, "--version"], capture_output=True).stdout
+            if major := re.search(rb"\d+", banner):
+                found.setdefault(int(major[0]), folder)
     return found
 
 
-def newest(at_least: int = OLDEST_MAJOR) -> Path:
+def newest() -> Path:
     found = installed()
-    if max(found, default=0) < at_least:
-        raise FraudError(f"PostgreSQL {at_least} or later is not installed. {HOW_TO_INSTALL}")
+    if max(found, default=0) < OLDEST_MAJOR:
+        raise FraudError(f"PostgreSQL {OLDEST_MAJOR} or later is not installed. {HOW_TO_INSTALL}")
     return found[max(found)]
+
+
+def client(program: str, server_major: int) -> Path:
+    """The closest version that is not older than the server."""
+    found = installed(program)
+    if usable := [major for major in found if major >= server_major]:
+        return found[min(usable)] / program
+    raise FraudError(
+        f"This server needs {program} {server_major} or later, which is not installed "
+        f"(on Debian: sudo apt-get install postgresql-client-{server_major})."
+    )
 
 
 def matching(major: int) -> Path:

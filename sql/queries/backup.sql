@@ -1,0 +1,44 @@
+-- name: server_major
+SELECT current_setting('server_version_num')::int / 10000;
+
+-- name: may_read_passwords
+SELECT has_table_privilege('pg_authid', 'SELECT');
+
+-- name: password_hashes
+SELECT login, rolpassword
+FROM fraud.reviewers
+JOIN pg_authid ON rolname = login
+WHERE is_own_login;
+
+-- name: holds_data
+SELECT EXISTS (SELECT FROM fraud.batches);
+
+-- name: has_schema
+SELECT to_regnamespace('fraud') IS NOT NULL;
+
+-- name: drop_schema
+DROP SCHEMA fraud CASCADE;
+
+-- name: create_schema
+CREATE SCHEMA fraud;
+
+-- name: missing_logins
+SELECT login
+FROM fraud.reviewers
+WHERE NOT EXISTS (SELECT FROM pg_roles WHERE rolname = login)
+ORDER BY login;
+
+-- name: may_create_logins
+SELECT rolsuper OR rolcreaterole FROM pg_roles WHERE rolname = current_user;
+
+-- name: login_statement
+SELECT format('CREATE ROLE %%I LOGIN PASSWORD %%L', %(login)s, %(password_hash)s);
+
+-- name: set_access
+CALL fraud.set_access();
+
+-- name: analyze_statements
+-- A dump carries no statistics, and the first night should not be planned without them.
+SELECT format('ANALYZE %%s', oid::regclass)
+FROM pg_class
+WHERE relnamespace = 'fraud'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition;
