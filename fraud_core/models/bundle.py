@@ -20,9 +20,13 @@ FORMAT = 1
 PROBE_TOLERANCE = 1e-3  # in log-odds; processors round differently
 READERS = {
     "ubj": "xgb:Trees",
-    "forest.ubj": "forests:Forest",
+    "shares.ubj": "xgb:ShareTrees",
     "cbm": "cat:SymmetricTrees",
     "linear.json": "linear:Linear",
+    "skops": "classic:Estimator",
+    "svm.npz": "kernels:SupportVectors",
+    "keras.npz": "networks:Network",
+    "keras_svm.npz": "networks:NetworkWithSvm",
 }
 
 

@@ -11,10 +11,10 @@ from pydantic import BaseModel
 
 from fraud_core.costs import Flags, Floats
 from fraud_core.models.recipe import Recipe
-from fraud_core.models.rows import require_both_classes, sigmoid
+from fraud_core.models.rows import require_both_classes, sigmoid, tamed
 
 LEAST_FRAUDS = 2
-STRAIGHT_WITHIN = 12.0  # log-odds from the centre; naive Bayes strays thousands away
+STRAIGHT_WITHIN = 12.0  # log-odds from the centre, so that no wild score steers the fit
 MOST_KNOTS = 8
 LEAST_SLOPE = 0.02  # never flat, so the model's ranking survives
 BEND_PENALTY = 2.0
@@ -65,7 +65,7 @@ def fit_calibrator(
 
 
 def _tamed(raw: Floats, centre: float) -> Floats:
-    return STRAIGHT_WITHIN * np.arcsinh((np.asarray(raw, np.float64) - centre) / STRAIGHT_WITHIN)
+    return tamed(np.asarray(raw, np.float64) - centre, STRAIGHT_WITHIN)
 
 
 def _knots(fraud_scores: Floats) -> list[float]:

@@ -28,6 +28,23 @@ class Model:
     max_rows: int | None = None  # for methods whose cost grows faster than the data
 
 
+_NETWORK = {
+    "optimizer": "adam",
+    "learning_rate": 0.001,
+    "epochs": 100,
+    "patience": 3,  # epochs without progress on held-back rows; 0: train on all rows to the end
+    "batch_size": 2048,
+    "min_batches": 40,  # in an epoch, so that a short history still gets enough steps
+}
+_FUSION_PAPER = _NETWORK | {"optimizer": "rmsprop", "epochs": 30, "batch_size": 256}
+_CNN = _NETWORK | {
+    "epochs": 15,
+    "batch_size": 128,
+    "filters": (256, 128, 64),
+    "kernel_size": 2,
+    "dropout": 0.5,
+}
+
 MODELS = {
     "logistic": Model("linear:logistic", {"C": 0.1}),
     "xgboost": Model(
@@ -44,6 +61,7 @@ MODELS = {
             "gamma": 0.0,
             "max_delta_step": 2.0,
             "max_bin": 256,
+            "objective": "binary:logistic",
         },
         scaled=False,
     ),
@@ -56,6 +74,7 @@ MODELS = {
             "l2_leaf_reg": 5.0,
             "border_count": 128,
             "rsm": 0.5,
+            "grow_policy": "SymmetricTree",
         },
         scaled=False,
     ),
@@ -79,5 +98,38 @@ MODELS = {
             "max_features": "sqrt",
             "max_samples": 20_000,
         },
+    ),
+    "mlp": Model("networks:mlp", _NETWORK | {"depth": 4, "width": 20}),
+    "deep": Model("networks:mlp", _FUSION_PAPER | {"depth": 5, "width": 64}),
+    "wide": Model("networks:mlp", _FUSION_PAPER | {"depth": 1, "width": 5000}, max_rows=12_000),
+    "fusion": Model(
+        "networks:fusion",
+        _FUSION_PAPER | {"depth": 5, "width": 64, "wide_width": 5000, "joint_width": 16},
+        max_rows=12_000,
+    ),
+    "cnn": Model("networks:cnn", _CNN, max_rows=3_000),
+    "cnn_svm": Model(
+        "networks:cnn_svm", _CNN | {"C": 100.0, "gamma": 0.9, "kernel": "rbf"}, max_rows=3_000
+    ),
+    "naive_bayes": Model("classic:naive_bayes", {"var_smoothing": 0.001}),
+    "lda": Model("linear:lda", {"shrinkage": 0.01}, weighted=False, max_rows=100_000),
+    "qda": Model("classic:qda", {"shrinkage": 0.1}, weighted=False, max_rows=100_000),
+    "knn": Model(
+        "classic:knn", {"n_neighbors": 15, "weights": "uniform"}, weighted=False, max_rows=10_000
+    ),
+    "svm": Model("kernels:svm", {"C": 1.0, "gamma": None, "kernel": "rbf"}, max_rows=5_000),
+    "decision_tree": Model(
+        "forests:decision_tree", {"max_depth": 10, "min_samples_leaf": 10}, scaled=False
+    ),
+    "adaboost": Model(
+        "classic:adaboost", {"n_estimators": 100, "learning_rate": 1.0}, max_rows=12_000
+    ),
+    "lstm": Model(
+        "networks:lstm", _FUSION_PAPER | {"units": 32, "activation": "tanh"}, max_rows=8_000
+    ),
+    "small_cnn": Model(
+        "networks:small_cnn",
+        _FUSION_PAPER | {"filters": (8, 8, 8, 8), "kernel_size": 3},
+        max_rows=12_000,
     ),
 }

@@ -19,7 +19,7 @@ LARGEST = 1e30  # the libraries refuse infinities
 
 
 class Categories(BaseModel):
-    """A categorical feature becomes its relative risk, then a flag for each of its commonest values.
+    """A categorical feature becomes its relative risk, then flags for its commonest values.
 
     A rare or unseen value has the average risk and no flag.
     """

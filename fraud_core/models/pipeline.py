@@ -49,8 +49,9 @@ def _fit_member(recipe: Recipe, examples: Examples, costs: Costs, seed: int) -> 
     true_log_odds = rows.log_odds
     if recipe.cost_sensitive:
         rows = replace(rows, weight=weight * _stakes(examples, costs))
+    shrink = thin if model.weighted else unweighted
     if recipe.thin and recipe.resampler != "under":
-        rows = (thin if model.weighted else unweighted)(rows, seed, model.max_rows)
+        rows = shrink(rows, seed, model.max_rows)
 
     if recipe.selector and recipe.select_first:
         encoder, rows = _selected(recipe, encoder, rows, seed)
@@ -63,8 +64,8 @@ def _fit_member(recipe: Recipe, examples: Examples, costs: Costs, seed: int) -> 
         encoder, rows = _selected(recipe, encoder, rows, seed)
         real = rows
 
-    if not model.weighted:
-        rows = unweighted(rows, seed, model.max_rows)
+    if not model.weighted or (recipe.thin and recipe.resampler == "under"):
+        rows = shrink(rows, seed, model.max_rows)
     scaler = None
     if model.scaled:
         scaler = Scaler.learn(real, encoder.is_categorical, recipe.tame_tails)
@@ -100,9 +101,9 @@ def _learn(recipe: Recipe, rows: Rows, seed: int) -> Scorer:
     try:
         return learner(rows, seed, **model.params | recipe.params)
     except (ValueError, TypeError) as error:
-        reason = str(error).strip().partition("\n")[0]
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise CannotFit(
-            f"{recipe.name} cannot be fitted: {reason} Check its parameters, or try another model."
+            f"{recipe.name} cannot be fitted: {reason}. Check its parameters, or try another model."
         ) from error
 
 

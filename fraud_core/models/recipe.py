@@ -15,6 +15,7 @@ class Recipe(BaseModel):
     params: dict[str, Any] = {}
     resampler: str = "none"
     ratio: float = Field(default=1.0, gt=0, le=1)  # fraud rows per genuine row, once resampled
+    neighbours: int = Field(default=5, ge=1)  # that a synthetic fraud may be drawn towards
     selector: str | None = None
     keep: int | None = Field(default=None, ge=1)  # features selected; unset: half of them
     select_first: bool = True  # select before resampling

@@ -4,7 +4,7 @@ They work on scaled rows. A synthetic fraud then takes its categories, its gaps 
 the real fraud nearest to it, so only measured numbers are ever interpolated.
 """
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 from imblearn import over_sampling, under_sampling
@@ -15,19 +15,18 @@ from fraud_core.models.recipe import Recipe
 from fraud_core.models.rows import CannotFit, Rows, require_both_classes
 from fraud_core.models.scaling import Scaler
 
-NEIGHBOURS = 5
 # Neighbour searches are quadratic, so synthetic frauds grow from a sample of at most this size.
 SEED_FRAUDS, SEED_GENUINE = 8_000, 20_000
 SVM_SEED_FRAUDS, SVM_SEED_GENUINE = 2_000, 6_000
 
-SYNTHESISERS: dict[str, tuple[Any, dict[str, Any]]] = {
-    "smote": (over_sampling.SMOTE, {}),
-    "smote_enn": (over_sampling.SMOTE, {}),
-    "smote_tomek": (over_sampling.SMOTE, {}),
-    "borderline_smote": (over_sampling.BorderlineSMOTE, {}),
-    "svm_smote": (over_sampling.SVMSMOTE, {}),
-    "adasyn": (over_sampling.ADASYN, {}),
-    "rose": (over_sampling.RandomOverSampler, {"shrinkage": 1.0}),
+SYNTHESISERS = {
+    "smote": (over_sampling.SMOTE, "k_neighbors"),
+    "smote_enn": (over_sampling.SMOTE, "k_neighbors"),
+    "smote_tomek": (over_sampling.SMOTE, "k_neighbors"),
+    "borderline_smote": (over_sampling.BorderlineSMOTE, "k_neighbors"),
+    "svm_smote": (over_sampling.SVMSMOTE, "k_neighbors"),
+    "adasyn": (over_sampling.ADASYN, "n_neighbors"),
+    "rose": (partial(over_sampling.RandomOverSampler, shrinkage=1.0), None),
 }
 CLEANERS = {
     "smote_enn": under_sampling.EditedNearestNeighbours,
@@ -42,10 +41,10 @@ def resample(rows: Rows, recipe: Recipe, is_categorical: Flags, seed: int) -> Ro
     wanted = int(recipe.ratio * genuine) - rows.frauds
     if name in ("under", "over"):
         return _redrawn(rows, recipe, seed) if wanted > 0 else rows
-    require_both_classes(rows.is_fraud, NEIGHBOURS + 1, name)
+    require_both_classes(rows.is_fraud, recipe.neighbours + 1, name)
     scaler = Scaler.learn(rows, is_categorical, recipe.tame_tails)
     if wanted > 0:
-        new = _synthetic(_seeds(rows, recipe, seed), name, wanted, scaler, is_categorical, seed)
+        new = _synthetic(_seeds(rows, recipe, seed), recipe, wanted, scaler, is_categorical, seed)
         rows = Rows(
             np.vstack([rows.x, new.x]),
             np.append(rows.is_fraud, new.is_fraud),
@@ -75,9 +74,11 @@ def _seeds(rows: Rows, recipe: Recipe, seed: int) -> Rows:
 
 
 def _synthetic(
-    seeds: Rows, name: str, count: int, scaler: Scaler, is_categorical: Flags, seed: int
+    seeds: Rows, recipe: Recipe, count: int, scaler: Scaler, is_categorical: Flags, seed: int
 ) -> Rows:
-    kind, options = SYNTHESISERS[name]
+    name = recipe.resampler
+    kind, option = SYNTHESISERS[name]
+    options = {option: recipe.neighbours} if option else {}
     sampler = kind(sampling_strategy={1: seeds.frauds + count}, random_state=seed, **options)
     z = scaler.scale(seeds.x)
     try:

@@ -58,6 +58,11 @@ def sigmoid(log_odds: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -log_odds))
 
 
+def tamed(values: Floats, straight_within: float) -> Floats:
+    """Nearly unchanged close to 0; further out, growing like a logarithm."""
+    return straight_within * np.arcsinh(values / straight_within)
+
+
 def logit(share: Floats, margin: float) -> Floats:
     """Log-odds that stay finite at 0 and 1, as votes and leaf shares often are."""
     share = np.clip(np.asarray(share, np.float64), 0, 1)

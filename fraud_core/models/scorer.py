@@ -1,7 +1,9 @@
 """What every learner returns."""
 
+import os
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -37,6 +39,17 @@ class Scorer(ABC):
             occluded = np.where(sources == feature[:, None], np.float32(0), x)
             falls[np.arange(len(x)), feature] = margin - self.margin(occluded)
         return falls
+
+
+def threads() -> int:
+    """For the libraries that do not read OMP_NUM_THREADS themselves."""
+    from joblib import cpu_count
+
+    return int(os.environ.get("OMP_NUM_THREADS") or cpu_count())
+
+
+def in_batches(compute: Callable[[Matrix], Any], x: Matrix, rows: int) -> Any:
+    return np.concatenate([compute(x[start : start + rows]) for start in range(0, len(x), rows)])
 
 
 def sum_by_feature(values: Floats, sources: Positions) -> Floats:

@@ -69,7 +69,7 @@ def chi_squared(table: Floats) -> float:
 
 def relieff(rows: Rows, seed: int) -> Floats:
     """How much more a column differs from a row's nearest misses than from its nearest hits."""
-    x = rows.x / np.maximum(np.ptp(rows.x, axis=0), 1e-9)
+    x = rows.x
     probes = rows.sample(RELIEF_PROBES, RELIEF_PROBES, np.random.default_rng(seed))
     merits = np.zeros(x.shape[1])
     for side in (True, False):
@@ -81,7 +81,7 @@ def relieff(rows: Rows, seed: int) -> Floats:
         near = np.where(hits[:, None], near[:, 1:], near[:, :-1])  # a row is not its own hit
         apart = np.abs(members[near] - x[probes, None]).mean(axis=1)
         merits += apart[~hits].mean(axis=0) - apart[hits].mean(axis=0)
-    return merits
+    return merits / np.maximum(np.ptp(x, axis=0), 1e-9)
 
 
 def svm_weights(rows: Rows, seed: int) -> Floats:

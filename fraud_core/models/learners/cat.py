@@ -4,7 +4,7 @@ import catboost
 
 from fraud_core.costs import Floats
 from fraud_core.models.rows import Matrix, Positions, Rows
-from fraud_core.models.scorer import Scorer, sum_by_feature
+from fraud_core.models.scorer import Scorer, sum_by_feature, threads
 
 
 class SymmetricTrees(Scorer):
@@ -14,11 +14,14 @@ class SymmetricTrees(Scorer):
         self.model = model
 
     def margin(self, x: Matrix) -> Floats:
-        return self.model.predict(x, prediction_type="RawFormulaVal")
+        return self.model.predict(x, prediction_type="RawFormulaVal", thread_count=threads())
 
     def attributions(self, x: Matrix, sources: Positions) -> Floats:
         steps = self.model.get_feature_importance(
-            catboost.Pool(x), type="ShapValues", shap_calc_type="Approximate"
+            catboost.Pool(x),
+            type="ShapValues",
+            shap_calc_type="Approximate",
+            thread_count=threads(),
         )
         return sum_by_feature(steps[:, :-1], sources)
 
@@ -30,15 +33,23 @@ class SymmetricTrees(Scorer):
         return cls(catboost.CatBoost().load_model(blob=blob))
 
 
-def boost(rows: Rows, seed: int, learning_rate: float | None, **params: Any) -> SymmetricTrees:
+def boost(
+    rows: Rows, seed: int, learning_rate: float | None, l2_leaf_reg: float, **params: Any
+) -> SymmetricTrees:
     fixed = {
         "loss_function": "Logloss",
         "learning_rate": learning_rate or 0.06,
+        "l2_leaf_reg": l2_leaf_reg / rows.weight.mean(),  # CatBoost multiplies it by that mean
         "boost_from_average": True,
         "leaf_estimation_iterations": 1,
         "random_seed": seed,
+        "thread_count": threads(),
         "allow_writing_files": False,
         "logging_level": "Silent",
     }
-    model = catboost.CatBoost(fixed | params)
-    return SymmetricTrees(model.fit(rows.x, rows.is_fraud.astype(int), sample_weight=rows.weight))
+    try:
+        model = catboost.CatBoost(fixed | params)
+        model.fit(rows.x, rows.is_fraud.astype(int), sample_weight=rows.weight)
+    except catboost.CatBoostError as error:
+        raise ValueError(error) from error
+    return SymmetricTrees(model)

@@ -9,49 +9,33 @@ from typing import Any
 
 import numpy as np
 
-from fraud_core.costs import Floats
-from fraud_core.models.learners.xgb import Trees
-from fraud_core.models.rows import Matrix, Positions, Rows, logit
+from fraud_core.models.learners.xgb import ShareTrees
+from fraud_core.models.rows import Rows
+from fraud_core.models.scorer import threads
 
-LEAST_SHARE = 1e-4
 NO_PARENT = 2**31 - 1
 
 
-class Forest(Trees):
-    """The trees sum to the share of fraud in the leaves that a row reaches."""
-
-    suffix = "forest.ubj"
-
-    def margin(self, x: Matrix) -> Floats:
-        return logit(super().margin(x), LEAST_SHARE)
-
-    def attributions(self, x: Matrix, sources: Positions) -> Floats:
-        # From shares to log-odds, by the slope between the average row and this one.
-        steps = super().attributions(x, sources)
-        share, moved = super().margin(x), steps.sum(axis=1)
-        rise = logit(share, LEAST_SHARE) - logit(share - moved, LEAST_SHARE)
-        slope = np.divide(rise, moved, out=np.ones(len(x)), where=np.abs(moved) > 1e-7)
-        return steps * slope[:, None]
-
-
-def random_forest(rows: Rows, seed: int, **params: Any) -> Forest:
+def random_forest(rows: Rows, seed: int, **params: Any) -> ShareTrees:
     return _grow(rows, seed, bootstrap=True, splitter="best", **params)
 
 
-def extra_trees(rows: Rows, seed: int, **params: Any) -> Forest:
+def extra_trees(rows: Rows, seed: int, **params: Any) -> ShareTrees:
     return _grow(rows, seed, bootstrap=False, splitter="random", **params)
 
 
-def decision_tree(rows: Rows, seed: int, **params: Any) -> Forest:
+def decision_tree(rows: Rows, seed: int, **params: Any) -> ShareTrees:
     return _grow(rows, seed, 1, len(rows), bootstrap=False, splitter="best", **params)
 
 
 def _grow(
     rows: Rows, seed: int, n_estimators: int, max_samples: int, bootstrap: bool, **params: Any
-) -> Forest:
+) -> ShareTrees:
     # scikit-learn's own forest draws rows by their weight, which would leave a tree few frauds.
-    from joblib import cpu_count
     from sklearn.tree import DecisionTreeClassifier
+
+    if n_estimators < 1:
+        raise ValueError("it needs a tree or more.")
 
     def grow(tree_seed: int) -> Any:
         rng = np.random.default_rng(tree_seed)
@@ -61,12 +45,12 @@ def _grow(
         tree = DecisionTreeClassifier(random_state=tree_seed, **params)
         return tree.fit(sample.x, sample.is_fraud, sample_weight=sample.weight * times)
 
-    with ThreadPoolExecutor(cpu_count()) as pool:
+    with ThreadPoolExecutor(threads()) as pool:
         seeds = np.random.default_rng(seed).integers(2**31, size=n_estimators).tolist()
         return as_forest(list(pool.map(grow, seeds)))
 
 
-def as_forest(trees: list[Any]) -> Forest:
+def as_forest(trees: list[Any]) -> ShareTrees:
     width = str(trees[0].n_features_in_)
     model = {
         "gbtree_model_param": {"num_parallel_tree": "1", "num_trees": str(len(trees))},
@@ -79,7 +63,7 @@ def as_forest(trees: list[Any]) -> Forest:
         "learner_model_param": {"base_score": "[0]", "num_class": "0", "num_feature": width},
         "objective": {"name": "reg:squarederror", "reg_loss_param": {"scale_pos_weight": "1"}},
     }
-    return Forest.from_bytes(json.dumps({"learner": learner, "version": [3, 2, 0]}).encode())
+    return ShareTrees.from_bytes(json.dumps({"learner": learner, "version": [3, 2, 0]}).encode())
 
 
 def _exported(classifier: Any, place: int, trees: int) -> dict[str, Any]:

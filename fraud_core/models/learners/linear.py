@@ -34,3 +34,11 @@ def logistic(rows: Rows, seed: int, C: float) -> Linear:
     model = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-6)
     model.fit(rows.x.astype(np.float64), rows.is_fraud, sample_weight=rows.weight)
     return Linear(model.coef_[0].tolist(), float(model.intercept_[0]))
+
+
+def lda(rows: Rows, seed: int, shrinkage: float) -> Linear:
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=shrinkage)
+    model.fit(rows.x.astype(np.float64), rows.is_fraud)
+    return Linear(model.coef_[0].tolist(), float(model.intercept_[0]))

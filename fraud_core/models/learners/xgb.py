@@ -1,12 +1,14 @@
 from typing import Any, Self
 
+import numpy as np
 import xgboost
 
 from fraud_core.costs import Floats
-from fraud_core.models.rows import Matrix, Positions, Rows, sigmoid
+from fraud_core.models.rows import Matrix, Positions, Rows, logit, sigmoid
 from fraud_core.models.scorer import Scorer, sum_by_feature
 
 MANY_FRAUDS = 2_000
+LEAST_SHARE = 1e-4
 
 
 class Trees(Scorer):
@@ -30,16 +32,38 @@ class Trees(Scorer):
         return cls(xgboost.Booster(model_file=bytearray(blob)))
 
 
+class ShareTrees(Trees):
+    """Trees that sum to a share of fraud, as a forest's do, and not to log-odds."""
+
+    suffix = "shares.ubj"
+
+    def margin(self, x: Matrix) -> Floats:
+        return logit(super().margin(x), LEAST_SHARE)
+
+    def attributions(self, x: Matrix, sources: Positions) -> Floats:
+        # From shares to log-odds, by the slope between the average row and this one.
+        steps = super().attributions(x, sources)
+        share, moved = super().margin(x), steps.sum(axis=1)
+        rise = logit(share, LEAST_SHARE) - logit(share - moved, LEAST_SHARE)
+        slope = np.divide(rise, moved, out=np.ones(len(x)), where=np.abs(moved) > 1e-7)
+        return steps * slope[:, None]
+
+
+OBJECTIVES = {"binary:logistic": Trees, "reg:squarederror": ShareTrees}
+
+
 def boost(rows: Rows, seed: int, **params: Any) -> Trees:
     many = rows.frauds >= MANY_FRAUDS
     by_size = {"n_estimators": 250, "learning_rate": 0.06, "max_depth": 6 if many else 5}
     params = by_size | {key: value for key, value in params.items() if value is not None}
     rounds = params.pop("n_estimators")
+    if rounds < 1 or params["objective"] not in OBJECTIVES:
+        raise ValueError(f"it needs a tree or more, and an objective among {[*OBJECTIVES]}.")
     data = xgboost.QuantileDMatrix(
         rows.x, rows.is_fraud, weight=rows.weight, max_bin=params["max_bin"]
     )
-    params |= {"objective": "binary:logistic", "base_score": sigmoid(rows.log_odds), "seed": seed}
-    return Trees(xgboost.train(params, data, rounds))
+    params |= {"base_score": sigmoid(rows.log_odds), "seed": seed}
+    return OBJECTIVES[params["objective"]](xgboost.train(params, data, rounds))
 
 
 def pilot(rows: Rows, seed: int) -> Trees:
