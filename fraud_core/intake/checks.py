@@ -64,20 +64,23 @@ def checks(
     return suite + _amounts(batch, recent) + _blanks(batch, recent) + _dates(batch, recent)
 
 
-def _bad_rows(reading: Reading, max_share: float) -> Check:
-    bad, kept = len(reading.rejects), reading.rows_read - reading.rows_skipped
-    grace = BAD_ROWS_ALWAYS_ALLOWED if max_share and bad < kept else 0
+def commonest_reasons(reading: Reading) -> str:
     reasons = (
         reading.rejects.group_by("reason")
         .agg(pl.len(), pl.col("line").min())
         .sort("len", "line", descending=[True, False])
     )
-    commonest = "; ".join(
+    return "; ".join(
         f"{reason} ({count:,}, first on line {line})" for reason, count, line in reasons[:3].rows()
     )
+
+
+def _bad_rows(reading: Reading, max_share: float) -> Check:
+    bad, kept = len(reading.rejects), reading.rows_read - reading.rows_skipped
+    grace = BAD_ROWS_ALWAYS_ALLOWED if max_share and bad < kept else 0
     failure = (
         f"{bad:,} of {kept:,} rows are bad, more than file.max_bad_share = {max_share:g} allows: "
-        f"{commonest}."
+        f"{commonest_reasons(reading)}."
     )
     return Check("rows_rejected", bad, None, max(grace, kept * max_share), failure)
 

@@ -40,7 +40,7 @@ _MONTH_NUMBERS = {
 }
 _FILLER = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de"
 # CST, IST and BST each name several zones, so they count only as the configured zone's own.
-_ZONE_HOURS = {
+ZONE_HOURS = {
     "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3,
     "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
     "JST": 9, "SGT": 8, "HKT": 8, "AEST": 10, "AEDT": 11,
@@ -185,7 +185,7 @@ class TimeReader:
             local = datetime(2024, month, 1, tzinfo=ZoneInfo(self.zone))
             if local.tzname() == zone.upper():
                 return (local.utcoffset() or timedelta()) // timedelta(minutes=1)
-        return _ZONE_HOURS[zone.upper()] * 60 if zone.upper() in _ZONE_HOURS else None
+        return ZONE_HOURS[zone.upper()] * 60 if zone.upper() in ZONE_HOURS else None
 
     def _localised(self, local: pl.Series) -> pl.Series:
         """A time that occurs twice is the first; one that the clocks skip is an hour later."""

@@ -1,0 +1,1 @@
+"""Settings guessed from a sample file, for `fraud init`."""

@@ -1,0 +1,112 @@
+"""A guess, written as a commented `fraud.toml`."""
+
+import textwrap
+from collections import defaultdict
+from typing import Any
+
+import tomlkit
+
+from fraud_core.intake.sample.guess import Guess
+from fraud_core.settings.data import Labels
+from fraud_core.settings.money import Costs
+from fraud_core.settings.review import Review
+
+# Each key with an example and a comment. A key that was not guessed is written commented out.
+_TABLES: dict[str, dict[str, tuple[Any, str]]] = {
+    "columns": {
+        "id": ("transaction_id", "without one, an id is made from the row"),
+        "time": ("time", "id, time and card may each be a list of columns"),
+        "amount": ("amount", "negative for a refund"),
+        "label": ("is_fraud", "daily files may lack it"),
+        "card": ("card_id", "a card number is stored as a token"),
+        "approved": ("approved", "declines feed features and lose nothing"),
+        "currency": ("currency", "needs file.rates"),
+        "entities": ([], "other things with a history: merchant, device"),
+        "numeric": ([], ""),
+        "categorical": ([], ""),
+    },
+    "file": {
+        "day_first": (True, "03/04/2026 is the 3rd of April"),
+        "decimal": (",", "1,234 is a little over one"),
+        "timezone": ("UTC", "of times with no offset, if not the one above"),
+        "time_origin": (
+            tomlkit.datetime("2020-01-01T00:00:00Z"),
+            "a numeric time counts from here",
+        ),
+        "time_unit": ("seconds", ""),
+        "amount_scale": (0.01, "for amounts in cents"),
+        "rates": ({"EUR": 1.0, "USD": 0.9}, "the worth of each currency in that of [costs]"),
+        "approved_values": (["Paid"], "any other value is a decline"),
+        "keep": ({"mode": ["Live"]}, "other rows are skipped, and counted"),
+        "max_bad_share": (0.05, "a file with more bad rows is refused"),
+    },
+    "labels": {
+        "delay_days": (Labels().delay_days, "until nearly all of a day's frauds are reported"),
+        "final_days": (Labels().final_days, "until a day's savings are final"),
+        "id": ("Payment ID", "these four map a processor's dispute report"),
+        "reported_at": ("Dispute Date", ""),
+        "is_fraud": ("Reason", ""),
+        "fraud_values": (["fraudulent"], ""),
+    },
+    "costs": {
+        "review": (Costs().review, "per alert, true or false"),
+        "recovery_rate": (
+            Costs().recovery_rate,
+            "share of an alerted fraud's loss that is avoided",
+        ),
+        "fraud_fee": (Costs().fraud_fee, "lost per fraud on top of its amount"),
+    },
+    "review": {
+        "daily_capacity": (100, "alerts a day; unset: no limit"),
+        "expire_days": (Review().expire_days, "an unreviewed alert then leaves the queue"),
+    },
+    "retention": {"days": (730, "older transactions are deleted; unset: kept")},
+}
+_TOP = """\
+# Written by `fraud init`. Check the guesses, and set [costs] to your own.
+
+timezone = "UTC"                # of business days, and of times that carry no offset
+inbox = "inbox"                 # transaction files; label files go in inbox/labels"""
+
+
+def render(guess: Guess) -> str:
+    chosen = {
+        "columns": guess.columns,
+        "file": guess.file,
+        "labels": Labels().model_dump(include={"delay_days", "final_days"}) | guess.labels,
+        "costs": Costs().model_dump(),
+    }
+    lines = [_TOP]
+    for table, keys in _TABLES.items():
+        lines += ["", f"[{table}]"]
+        values = chosen.get(table, {})
+        for key, (example, comment) in keys.items():
+            line = f"{key} = {_toml(values.get(key, example))}"
+            line = line if key in values else f"# {line}"
+            lines.append(f"{line:<30}  # {comment}" if comment else line)
+        if table == "columns":
+            lines += [f"# {line}" for line in left_out_lines(guess)]
+    return "\n".join(lines) + "\n"
+
+
+def left_out_lines(guess: Guess) -> list[str]:
+    by_reason = defaultdict(list)
+    for name, reason in guess.left_out.items():
+        by_reason[reason].append("".join(filter(str.isprintable, name)))
+    paragraphs = (f"Left out ({why}): {', '.join(names)}" for why, names in by_reason.items())
+    return [line for text in paragraphs for line in textwrap.wrap(text, 96, subsequent_indent="  ")]
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{tomlkit.key(key).as_string()} = {_toml(item)}" for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    text = tomlkit.item(value).as_string()
+    if not isinstance(value, list) or len(text) < 80:
+        return text
+    rows = [""]
+    for item in value:
+        if len(rows[-1]) > 70:
+            rows.append("")
+        rows[-1] += f" {_toml(item)},"
+    return "[\n" + "".join(f"   {row}\n" for row in rows) + "]"

@@ -1,0 +1,116 @@
+"""A new workspace, with settings guessed from a sample file and then tried on it."""
+
+import secrets
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from fraud_core.errors import FraudError, Refused
+from fraud_core.features.giveaways import giveaway_columns
+from fraud_core.intake.checks import commonest_reasons
+from fraud_core.intake.header import Request
+from fraud_core.intake.reading import Reading
+from fraud_core.intake.sample.guess import FEATURE_LISTS, Guess, guess_settings
+from fraud_core.intake.sample.template import render
+from fraud_core.intake.tables import read_table
+from fraud_core.intake.transactions import read_transactions
+from fraud_core.settings import Settings
+from fraud_core.settings.data import File, Labels, stored_name
+
+ROWS_TO_GUESS_FROM = 100_000
+GENUINE_ROWS_TO_COMPARE = 100_000
+
+
+@dataclass(frozen=True)
+class Started:
+    guess: Guess
+    # What the sample holds under the guessed settings, for a person to check.
+    facts: dict[str, str]
+
+
+def init_workspace(
+    sample: Path, config: Path, chosen: dict[str, Sequence[str]] | None = None, force: bool = False
+) -> Started:
+    if config.exists() and not force:
+        raise FraudError(f"{config} exists already. Edit it, or add --force to replace it.")
+    config.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=config.parent, prefix=".init-") as folder:
+        scratch = Path(folder)
+        request = Request("file", File(), File().max_gigabytes, max_rows=ROWS_TO_GUESS_FROM)
+        guess = guess_settings(read_table(sample, request, scratch).cells, chosen or {})
+        facts = _try_out(guess, sample, scratch)
+    config.write_text(render(guess), encoding="utf-8")
+    (config.parent / "inbox" / "labels").mkdir(parents=True, exist_ok=True)
+    return Started(guess, facts)
+
+
+def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
+    settings = Settings.model_validate({"columns": guess.columns, "file": guess.file})
+    try:
+        reading = read_transactions(sample, settings, secrets.token_bytes(32), {}, scratch)
+    except Refused as refusal:
+        guess.notes.append(f"The sample cannot be loaded yet. {refusal}")
+        return {}
+    # The first day's file may be unable to decide what the sample could.
+    if "file.day_first" in reading.formats:
+        guess.file["day_first"] = reading.formats["file.day_first"]
+    if reading.formats.get("file.decimal") == ",":
+        guess.file["decimal"] = ","
+    if len(reading.rejects):
+        guess.notes.append(f"Some rows would be rejected: {commonest_reasons(reading)}.")
+    if not settings.columns.card:
+        guess.notes.append("No column looks like the card. With one, the model is far stronger.")
+    if not reading.has_labels:
+        guess.notes.append("The sample has no labels. Load chargebacks with `fraud labels`.")
+    if reading.rows.is_empty():
+        return {}
+    if reading.has_labels:
+        _leave_out_giveaways(guess, reading.rows)
+        _shorten_delay(guess, reading.rows)
+    return _facts(reading)
+
+
+def _leave_out_giveaways(guess: Guess, rows: pl.DataFrame) -> None:
+    headers = {stored_name(name): name for role in FEATURE_LISTS for name in guess.columns[role]}
+    step = len(rows) // GENUINE_ROWS_TO_COMPARE + 1
+    rows = rows.filter(pl.col("is_fraud") | (pl.int_range(pl.len()) % step == 0))
+    rows = rows.sort("occurred_at")
+    weight = rows["is_fraud"].replace_strict({True: 1.0, False: float(step)})
+    for name, why in giveaway_columns(rows.select(*headers), rows["is_fraud"], weight).items():
+        guess.leave_out(headers[name], f"gives the answer away: {why}")
+
+
+def _shorten_delay(guess: Guess, rows: pl.DataFrame) -> None:
+    """Training needs mature days to learn from, a gap as long as the delay, and days to judge."""
+    day, usual = pl.col("business_day"), Labels().delay_days
+    days = rows.select((day.max() - day.min()).dt.total_days()).item() + 1
+    if days < 3 * usual:
+        guess.labels["delay_days"] = days // 4
+        guess.notes.append(
+            f"labels.delay_days is {days // 4}, not the usual {usual}: the sample covers {days} "
+            f"day{'s' * (days > 1)}, too few to train on if labels take {usual}. With a longer "
+            "history, set it to the time that your chargebacks really take."
+        )
+
+
+def _facts(reading: Reading) -> dict[str, str]:
+    rows = reading.rows
+    low, middle, high = rows["amount"].quantile([0, 0.5, 1], interpolation="linear")
+    facts = {
+        "Rows": f"{len(rows):,} good, {len(reading.rejects):,} bad, {reading.rows_skipped:,} skipped",
+        "Dates": f"{rows['business_day'].min()!s} to {rows['business_day'].max()!s}",
+        "Amounts": f"{low:,.2f} to {high:,.2f}, median {middle:,.2f}",
+    }
+    if repeats := len(rows) - rows["transaction_id"].n_unique():
+        facts["Repeated ids"] = f"{repeats:,}"
+    if cards := rows["card_id"].drop_nulls().n_unique():
+        facts["Cards"] = f"{cards:,} distinct, {rows['card_id'].count() / cards:,.1f} rows a card"
+    if declines := len(rows) - rows["approved"].sum():
+        facts["Declines"] = f"{declines:,} ({declines / len(rows):.1%})"
+    if reading.has_labels:
+        frauds = rows["is_fraud"].sum()
+        facts["Fraud rate"] = f"{frauds / len(rows):.3%} ({frauds:,} frauds)"
+    return facts
