@@ -1,5 +1,7 @@
 """Columns that give the answer away, such as a dispute status filled in afterwards."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -7,13 +9,14 @@ from numpy.typing import NDArray
 from fraud_core.costs import Flags, Floats
 
 Codes = NDArray[np.integer]
+Limits = list[tuple[float, float]]
 
 MIN_OF_EACH_CLASS = 10
 RANGES = 32
 FEW_VALUES = 12
 # In a balanced sample an honest column reaches a high precision too, but not this.
 MAX_GENUINE_FLAGGED = 0.01
-# (precision, recall). The best measured column of the ULB data reaches about (0.8, 0.7).
+# (precision, recall). The strongest columns of the ULB data stay below these.
 DECISIVE = [(0.9, 0.9)]
 # A status may miss the frauds that were never disputed, or include disputes that were no fraud.
 DECISIVE_FOR_A_STATUS = [*DECISIVE, (0.98, 0.6), (0.75, 0.98)]
@@ -37,7 +40,7 @@ def giveaway_columns(
 
     found = {}
     for column in columns:
-        for what, codes, limits in _readings(column, is_fraud, late):
+        for what, codes, limits in _readings(column, is_fraud):
             flagged = _flag_from_other_half(codes, is_fraud, weight, late)
             caught, wrong = weight[flagged & is_fraud].sum(), weight[flagged & ~is_fraud].sum()
             if not caught or wrong > MAX_GENUINE_FLAGGED * weight[~is_fraud].sum():
@@ -52,21 +55,21 @@ def giveaway_columns(
     return found
 
 
-def _readings(
-    column: pl.Series, is_fraud: Flags, late: Flags
-) -> list[tuple[str, Codes, list[tuple[float, float]]]]:
+def _readings(column: pl.Series, is_fraud: Flags) -> Iterator[tuple[str, Codes, Limits]]:
     """The ways to sort a column's rows into groups, each with the limits that apply to it."""
     measured = column.dtype.is_numeric()
-    if measured:
-        column = column.cast(pl.Float64).fill_nan(None)
+    column = column.cast(pl.Float64).fill_nan(None) if measured else column.cast(pl.String)
     missing = column.is_null().to_numpy()
+    if missing.any():
+        yield "whether it is filled in", missing.astype(int), DECISIVE_FOR_A_STATUS
     if measured and column.n_unique() > FEW_VALUES:
-        by_value = ("its value", _ranges(column.to_numpy(), is_fraud, missing), DECISIVE)
+        codes = _ranges(column.to_numpy(), is_fraud, missing)
+        yield "its value", codes, DECISIVE
+        is_usual = (column == column.median()).fill_null(False).to_numpy()
+        yield "whether it has its usual value", is_usual.astype(int), DECISIVE_FOR_A_STATUS
     else:
-        by_value = ("its value", _categories(column, late), DECISIVE_FOR_A_STATUS)
-    if not missing.any():
-        return [by_value]
-    return [("whether it is filled in", missing.astype(int), DECISIVE_FOR_A_STATUS), by_value]
+        codes = column.rank("dense").fill_null(0).to_numpy().astype(int)
+        yield "its value", codes, DECISIVE_FOR_A_STATUS
 
 
 def _ranges(values: Floats, is_fraud: Flags, missing: Flags) -> Codes:
@@ -80,17 +83,11 @@ def _ranges(values: Floats, is_fraud: Flags, missing: Flags) -> Codes:
     return np.where(missing, 0, codes + 1)
 
 
-def _categories(column: pl.Series, late: Flags) -> Codes:
-    """Values that only one half has, such as case numbers, form a single group."""
-    codes = column.cast(pl.String).rank("dense").fill_null(0).to_numpy().astype(np.int64)
-    size = codes.max() + 1
-    shared = np.bincount(codes[late], minlength=size) * np.bincount(codes[~late], minlength=size)
-    return np.where(shared[codes] > 0, codes, size)
-
-
 def _flag_from_other_half(codes: Codes, is_fraud: Flags, weight: Floats, late: Flags) -> Flags:
     """Rows of the groups that are mostly fraud in the half that the row is not in."""
-    balance = np.bincount(
-        2 * codes + late, np.where(is_fraud, weight, -weight), minlength=2 * codes.max() + 2
-    )
+    size = codes.max() + 1
+    in_both = np.bincount(codes[late], minlength=size) * np.bincount(codes[~late], minlength=size)
+    # Values that only one half has, such as case numbers, form a single group.
+    codes = np.where(in_both[codes] > 0, codes, size)
+    balance = np.bincount(2 * codes + late, np.where(is_fraud, weight, -weight), 2 * size + 2)
     return balance[2 * codes + ~late] > 0

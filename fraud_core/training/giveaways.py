@@ -20,7 +20,7 @@ def refuse_giveaways(data: TrainingSet, settings: Settings) -> None:
     allowed = set(map(stored_name, settings.training.allow_giveaways))
     suspects = {column: feature for column, feature in shown_by.items() if column not in allowed}
 
-    columns = data.features[list(suspects.values())]
+    columns = data.features.select(list(suspects.values()))
     found = giveaway_columns(columns, data.rows["is_fraud"], data.rows["weight"])
     if refused := {column: found[name] for column, name in suspects.items() if name in found}:
         raise CannotTrain(
