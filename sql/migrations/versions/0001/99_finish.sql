@@ -28,3 +28,6 @@ BEGIN
         END LOOP;
     END LOOP;
 END $$;
+
+-- Last, so that it covers every function.
+CALL fraud.set_access();
