@@ -42,7 +42,7 @@ class Run:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
-def timed(command: Sequence[object], folder: Path, **environment: str) -> Run:
+def timed(command: Sequence[object], folder: Path, check: bool = True, **environment: str) -> Run:
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("FRAUD_")}
     start = time.perf_counter()
     with subprocess.Popen(
@@ -50,7 +50,7 @@ def timed(command: Sequence[object], folder: Path, **environment: str) -> Run:
     ) as process:
         output = process.stdout.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and check:
         raise SystemExit(f"{command} failed:\n{output}")
     unit = 1 if sys.platform == "darwin" else 1024
     return Run(time.perf_counter() - start, usage.ru_maxrss * unit / 1e9, output)
@@ -60,8 +60,8 @@ def timed(command: Sequence[object], folder: Path, **environment: str) -> Run:
 class Bench:
     folder: Path
 
-    def fraud(self, *arguments: object) -> Run:
-        return timed([sys.executable, "-m", "fraud_core", *arguments], self.folder)
+    def fraud(self, *arguments: object, check: bool = True) -> Run:
+        return timed([sys.executable, "-m", "fraud_core", *arguments], self.folder, check)
 
     def query(self, text: str, **dtypes: pl.DataType) -> pl.DataFrame:
         output = self.fraud("sql", "--csv", text).output

@@ -1,4 +1,4 @@
-"""Time the published tuning recipe on the ULB time split: SMOTE, then a 3-fold grid of three models.
+"""Time the published recipe on the ULB time split: SMOTE, then a 3-fold grid of three models.
 
 It takes about half an hour on two cores, so it is run by hand and never in CI.
 """

@@ -20,6 +20,7 @@ from fraud_core.store import bulk
 from fraud_core.store.database import Transaction
 from fraud_core.training import search
 from fraud_core.training.dataset import TrainingSet
+from fraud_core.training.giveaways import refuse_giveaways
 from fraud_core.training.judging import judge_replay
 from fraud_core.training.measures import best_threshold
 from fraud_core.workspace import Workspace
@@ -142,6 +143,7 @@ def _data_before(tx: Transaction, settings: Settings, day: date) -> TrainingSet:
 
 
 def _train(settings: Settings, data: TrainingSet, replay: Replay, old: _Model | None) -> _Model:
+    refuse_giveaways(data, settings)
     found = search.retrain(data, settings, old.recipe if old else None, replay.recipes)
     threshold = _amount_threshold(data, settings)
     if old and not found.promote:

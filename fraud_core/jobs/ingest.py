@@ -75,7 +75,9 @@ def store_transactions(
     batch.stored, batch.duplicates = len(found.new), found.duplicates
     _label_repeats(tx, settings, found.repeated_frauds, batch.batch_id)
     facts.remember(tx, "transaction_formats", reading.formats)
-    secrets.pin_card_key(tx, key)
+    has_token = pl.col(pl.String).str.contains("tok_", literal=True).any()
+    if any(found.new.select(has_token).row(0)):
+        secrets.pin_card_key(tx, key)
 
 
 def _label_repeats(

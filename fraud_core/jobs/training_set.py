@@ -25,7 +25,7 @@ from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-MIN_FRAUDS = 10
+MIN_FRAUDS = 12
 MAX_CELLS = 50_000_000  # rows x features, which bounds memory for wide files
 MAX_FRAUD_SHARE = 0.2  # of the sample
 # The first days stored have little history behind them. They go where frauds are this plentiful.

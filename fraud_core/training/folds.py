@@ -12,10 +12,10 @@ import polars as pl
 from fraud_core.errors import CannotTrain
 from fraud_core.features.knowledge import Labels
 from fraud_core.training.dataset import Fold
+from fraud_core.training.validation import MIN_OF_EACH_CLASS
 
 VALIDATED_SHARE = 0.6
 FRAUDS_A_FOLD = 15
-MIN_TRAINING_FRAUDS = 5
 # A fit on less than this share of the frauds says little about the final one.
 MIN_TRAINING_SHARE = 0.15
 
@@ -29,7 +29,7 @@ def forward_folds(
     shares = np.linspace(1 - VALIDATED_SHARE, 1, max(count, 2) + 1)[-count - 1 : -1]
     starts = rows["occurred_at"].search_sorted(frauds[(shares * len(frauds)).astype(int)], "left")
     edges = [*starts.unique().sort(), len(rows)]
-    needed = max(MIN_TRAINING_FRAUDS, MIN_TRAINING_SHARE * len(frauds))
+    needed = max(MIN_OF_EACH_CLASS, MIN_TRAINING_SHARE * len(frauds))
 
     for gap in range(maturity_days, -1, -1):
         folds = []

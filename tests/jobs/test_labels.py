@@ -1,0 +1,104 @@
+import logging
+from datetime import date
+
+import polars as pl
+import pytest
+
+from fraud_core.errors import CannotTrain, Refused
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.jobs.history import History
+from fraud_core.jobs.score import score_pending
+from fraud_core.jobs.training_set import training_set
+from tests.conftest import sql
+from tests.jobs.traffic import (
+    TRAFFIC,
+    chargebacks,
+    count,
+    day,
+    ingest,
+    label,
+    rows_of,
+    train_quickly,
+)
+
+
+def known_frauds(workspace, night=date.max):
+    with workspace.transaction() as tx:
+        labels = History(FeatureSpec.of(workspace.settings)).read_labels(tx, day(0), day(30))
+    ids = dict(sql(workspace, "SELECT row_id, transaction_id FROM fraud.transactions"))
+    return {ids[row_id] for row_id in labels.known(night).frauds}
+
+
+@pytest.fixture
+def one(workspace):
+    """The id of a stored transaction that has no label."""
+    ingest(workspace, rows_of(0).drop("fraud"), history=True)
+    return rows_of(0)["id"][0]
+
+
+def test_the_latest_report_stands_in_whatever_order_they_arrive(workspace, one):
+    label(workspace, chargebacks([one], on=day(20), is_fraud=False))
+    label(workspace, chargebacks([one], on=day(10)))
+    assert [one in known_frauds(workspace, day(n)) for n in (9, 10, 19, 20)] == [0, 1, 1, 0]
+
+
+def test_repeats_add_nothing_and_an_old_file_undoes_no_reversal(workspace, one):
+    label(workspace, chargebacks([one, one]))
+    assert label(workspace, chargebacks([one])).rows_duplicate == 1
+    label(workspace, chargebacks([one], is_fraud=False))
+    label(workspace, chargebacks([one]))
+    assert count(workspace, "labels") == 2 and known_frauds(workspace) == set()
+
+
+def test_a_label_column_is_known_after_the_delay_and_yields_to_a_reversal(workspace):
+    ingest(workspace, rows_of(0), history=True)
+    frauds = set(rows_of(0).filter("fraud")["id"])
+    assert known_frauds(workspace, day(1)) == set() != frauds == known_frauds(workspace, day(2))
+    label(workspace, chargebacks([frauds.pop()], is_fraud=False))
+    assert known_frauds(workspace) == frauds
+
+
+def test_a_label_that_arrives_after_a_night_is_not_known_to_it(trained):
+    ingest(trained, rows_of(14))
+    score_pending(trained)
+    old = rows_of(3).filter(~pl.col("fraud"))["id"][0]
+    label(trained, chargebacks([old], on=day(5)))
+    assert old not in known_frauds(trained, day(14)) and old in known_frauds(trained, day(15))
+    frauds = [training_set(trained, as_of).facts["frauds"] for as_of in (day(14), None)]
+    assert frauds[1] == frauds[0] + 1
+
+
+def test_early_labels_wait_for_their_transactions(workspace, one, caplog):
+    early = rows_of(1)["id"][0]
+    with caplog.at_level(logging.INFO):
+        label(workspace, chargebacks([one, early], on=day(9)))
+    assert "1 of 2 labels match a stored transaction; half came within 9 days" in caplog.text
+    ingest(workspace, rows_of(1).drop("fraud"))
+    assert known_frauds(workspace) == {one, early}
+
+
+def test_few_matches_are_an_error_and_cover_nothing_until_they_match(workspace, one):
+    later = rows_of(1)["id"][:10]
+    with pytest.raises(Refused, match="0 of 10 labels match.*key column"):
+        label(workspace, chargebacks(later))
+    assert count(workspace, "label_arrivals") == 0
+    ingest(workspace, rows_of(1).drop("fraud"))
+    assert count(workspace, "label_arrivals") == 1 and known_frauds(workspace) == set(later)
+
+
+def test_a_chargeback_file_alone_is_enough_to_train_on_the_first_day(workspace):
+    ingest(workspace, rows_of(0, 13).drop("fraud"), history=True)
+    with pytest.raises(CannotTrain, match="No labels cover.*fraud labels"):
+        train_quickly(workspace)
+    label(workspace, TRAFFIC.between(day(0), day(13)).chargebacks)
+    train_quickly(workspace)
+    assert count(workspace, "models WHERE status = 'champion'") == 1
+
+
+def test_a_label_feed_that_stops_does_not_teach_that_fraud_stopped(trained):
+    ingest(trained, rows_of(14, 19).drop("fraud"))
+    score_pending(trained)
+    assert training_set(trained).facts["last_day"] == day(13).isoformat()
+    label(trained, TRAFFIC.between(day(14), day(19)).chargebacks)
+    facts = training_set(trained).facts
+    assert facts["last_day"] == day(19 - facts["maturity_days"]).isoformat()

@@ -1,0 +1,128 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+import pytest
+
+from fraud_core.errors import FraudError, NoModel
+from fraud_core.jobs import inbox, score
+from fraud_core.jobs.nightly import nightly
+from fraud_core.jobs.score import plan_scoring, score_pending, score_shard
+from fraud_core.store import parts
+from tests.conftest import sql
+from tests.jobs.traffic import (
+    SETTINGS,
+    TRAFFIC,
+    count,
+    day,
+    ingest,
+    rows_of,
+    save,
+    scores,
+    train_quickly,
+)
+
+
+def test_alerts_are_the_rows_whose_expected_saving_is_not_negative(make_trained):
+    trained = make_trained(SETTINGS + "[costs]\nreview = 2\nrecovery_rate = 0.8\nfraud_fee = 15")
+    rows = rows_of(14, 15)
+    ingest(trained, rows)
+    assert (score_pending(trained), score_pending(trained)) == (len(rows), 0)
+
+    probability = pl.col("id").replace_strict(scores(trained))
+    expected = rows.filter("approved", pl.col("amount") >= 0).select(
+        "id", saving=probability * (pl.col("amount") + 15) * 0.8 - 2
+    )
+    alerts = dict(sql(trained, "SELECT transaction_id, expected_saving::float FROM fraud.alerts"))
+    assert alerts and alerts == pytest.approx(
+        dict(expected.filter(pl.col("saving") >= 0).rows()), abs=0.0051
+    )
+
+
+def test_reasons_are_sentences_with_the_rows_own_values(trained):
+    rows = rows_of(14).with_columns(merchant=pl.lit("{0.__class__} %s '; drop table x;--"))
+    ingest(trained, rows)
+    score_pending(trained)
+    alerts = sql(trained, "SELECT amount, reasons FROM fraud.alerts")
+    assert all(len(reasons.split()) >= 3 for _, reasons in alerts)
+    quoting = [(amount, reasons) for amount, reasons in alerts if reasons.startswith("amount")]
+    assert quoting and all(f"{amount:,.2f}" in reasons for amount, reasons in quoting)
+
+
+def test_with_no_model_rows_wait_and_are_never_learned_from(workspace):
+    ingest(workspace, rows_of(0, 11), history=True)
+    ingest(workspace, rows_of(12, 19))
+    with pytest.raises(NoModel, match="waiting. Run `fraud train`"):
+        score_pending(workspace)
+    train_quickly(workspace)
+    assert sql(workspace, "SELECT facts ->> 'last_day' FROM fraud.models") == [(str(day(11)),)]
+    assert score_pending(workspace) == len(rows_of(12, 19))
+
+
+def test_a_backlog_with_no_history_becomes_it_and_only_the_rest_is_scored(workspace):
+    ingest(workspace, rows_of(0, 13))
+    train_quickly(workspace)
+    score_pending(workspace)
+    assert set(scores(workspace)) == set(rows_of(12, 13)["id"])
+
+
+def test_a_model_never_scores_without_its_columns_but_ignores_new_ones(make_trained):
+    fewer = make_trained(SETTINGS.replace('entities = ["merchant"]', ""))
+    more = make_trained(SETTINGS.replace("entities", 'categorical = ["country"]\nentities'))
+    for workspace in (fewer, more):
+        ingest(workspace, rows_of(14))
+    with pytest.raises(NoModel, match="merchant"):
+        score_pending(fewer)
+    train_quickly(fewer)
+    assert score_pending(fewer) == score_pending(more) == len(rows_of(14))
+
+
+def test_shards_in_any_order_give_the_scores_of_one_process(make_trained, monkeypatch):
+    whole, sharded = make_trained(), make_trained()
+    ingest(whole, rows_of(14, 15))
+    score_pending(whole)
+    monkeypatch.setattr(parts, "MAX_ROWS", 100)
+    monkeypatch.setattr(score, "SHARD_ROWS", 200)
+    ingest(sharded, rows_of(14, 15))
+    shards = plan_scoring(sharded)
+    with ThreadPoolExecutor(3) as pool:
+        scored = sum(pool.map(lambda shard: score_shard(sharded, shard), shards[::-1] + shards))
+    assert len(shards) > 2 and scored == len(rows_of(14, 15))
+    assert scores(sharded) == scores(whole)
+
+
+def test_a_refused_file_holds_up_nothing_and_fails_one_run(trained):
+    bad = save(trained, rows_of(14).drop("amount"), "inbox/a.csv")
+    good = save(trained, rows_of(15), "inbox/b[1].csv")
+    save(trained, TRAFFIC.between(day(15), day(15)).chargebacks, "inbox/labels/c.csv")
+    before = [(path.read_bytes(), path.stat().st_mtime) for path in (bad, good)]
+    with pytest.raises(FraudError, match=r"a\.csv is refused"):
+        nightly(trained)
+    assert set(scores(trained)) == set(rows_of(15)["id"])
+    assert count(trained, "labels WHERE source = 'file'") > 0
+    nightly(trained)
+    assert before == [(path.read_bytes(), path.stat().st_mtime) for path in (bad, good)]
+
+    save(trained, rows_of(14), "inbox/a.csv")
+    nightly(trained)
+    assert set(scores(trained)) == set(rows_of(14, 15)["id"])
+
+
+def test_a_file_still_being_uploaded_is_left_for_later(workspace):
+    save(workspace, rows_of(0), "inbox/a.csv.part")
+    with (workspace.root / "inbox/b.csv").open("w") as uploading:
+        uploading.write(rows_of(1).write_csv()[:1000])
+        uploading.flush()
+        assert inbox.pending_files(workspace) == []
+    assert inbox.pending_files(workspace) == ["b.csv"]
+
+
+def test_a_file_that_grows_while_it_is_read_stores_nothing(workspace, monkeypatch):
+    path, store = save(workspace, rows_of(0), "inbox/a.csv"), inbox.store_transactions
+
+    def store_as_it_grows(*arguments):
+        store(*arguments)
+        rows_of(0, 1).write_csv(path)
+
+    monkeypatch.setattr(inbox, "store_transactions", store_as_it_grows)
+    inbox.load_pending(workspace, "a.csv")
+    assert count(workspace, "transactions") == 0 and inbox.pending_files(workspace) == ["a.csv"]
