@@ -1,0 +1,49 @@
+"""Write the HTML report."""
+
+from pathlib import Path
+
+from fraud_core.features.catalogue import describe
+from fraud_core.jobs.drift import model_profile
+from fraud_core.jobs.monitor import check_new_days
+from fraud_core.reports.baseline import SCORE
+from fraud_core.reports.page import Contents, render
+from fraud_core.settings import Settings
+from fraud_core.store.database import Transaction
+from fraud_core.workspace import Workspace
+
+
+def write_report(workspace: Workspace, path: Path | None = None) -> Path:
+    """A reader sees the old page or the new one, never half of one."""
+    path = path or workspace.root / "report.html"
+    draft = path.with_name(f".{path.name}.draft")
+    with workspace.transaction() as tx:
+        # Monitoring's lock is held to the end, so two writers never share the draft.
+        draft.write_text(render(read_contents(tx, workspace.settings)), encoding="utf-8")
+        draft.replace(path)
+    return path
+
+
+def read_contents(tx: Transaction, settings: Settings) -> Contents:
+    checks = check_new_days(tx, settings)
+    clock = tx.row("monitoring.clock", delay_days=settings.labels.delay_days)
+    champion, retraining = tx.row("monitoring.champion"), tx.row("report.retraining")
+    profile = champion and model_profile(tx, champion.model_id)
+    features = describe(champion.feature_spec) if champion else {}
+    return Contents(
+        settings=settings,
+        checks=checks,
+        days=tx.rows("report.days", maturity_days=clock.maturity_days),
+        weeks=tx.rows("report.weeks"),
+        total=tx.row("report.total"),
+        queue=tx.row("report.queue"),
+        top_alerts=tx.rows("report.top_alerts"),
+        capacity=tx.rows("report.capacity"),
+        champion=champion,
+        curves=profile.curves if profile else {},
+        descriptions={name: f.description for name, f in features.items()} | {SCORE: "the score"},
+        retraining=retraining,
+        leaderboard=tx.rows("report.leaderboard", run_id=retraining.run_id) if retraining else [],
+        drift=tx.rows("report.drift", night=clock.night),
+        files=tx.rows("report.files"),
+        file_totals=tx.row("report.file_totals"),
+    )

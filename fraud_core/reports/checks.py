@@ -1,0 +1,51 @@
+"""One check's finding, and the wording that findings share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Literal
+
+State = Literal["ok", "pending", "notice", "attention"]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: State
+    message: str
+    # What it is about. Once a person has acknowledged all of these, it stops asking for one.
+    subjects: tuple[str, ...] = ()
+    since: date | None = None
+    wants_retraining: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+    def given(self, acknowledged: set[tuple[str, str]]) -> "Check":
+        seen = self.subjects and {(self.name, subject) for subject in self.subjects} <= acknowledged
+        if self.state == "attention" and seen:
+            return replace(self, state="notice", message=f"Acknowledged. {self.message}")
+        return self
+
+
+def needing_attention(checks: Sequence[Check]) -> list[Check]:
+    return [check for check in checks if check.state == "attention"]
+
+
+def verdict(checks: Sequence[Check]) -> str:
+    titles = [check.title.lower() for check in needing_attention(checks)]
+    return f"Needs attention: {', '.join(titles)}." if titles else "Nothing needs attention."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some_of(items: Sequence[object], shown: int = 3) -> str:
+    listed = ", ".join(map(str, items[:shown]))
+    return listed if len(items) <= shown else f"{listed} and {len(items) - shown} more"
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"

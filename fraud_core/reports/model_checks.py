@@ -1,0 +1,136 @@
+"""Whether the model still fits the traffic: drift, alert volume and calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from math import sqrt
+from statistics import median
+from typing import Any
+
+from fraud_core.reports.baseline import SCORE
+from fraud_core.reports.checks import Check, count, percent, some_of
+from fraud_core.reports.drift import FRAUD_CLUSTER
+
+USUAL_DAYS, FEWEST_USUAL_DAYS = 28, 5
+CALIBRATION_WINDOWS = (3, 7, 14)
+STANDARD_ERRORS = 3.5
+
+
+@dataclass(frozen=True)
+class Clock:
+    night: date
+    maturity_days: int
+    learned_through: date | None  # the last day that any finished retraining learned from
+
+    @property
+    def last_mature_day(self) -> date:
+        return self.night - timedelta(self.maturity_days)
+
+    def has_learned(self, day: date) -> bool:
+        return self.learned_through is not None and day <= self.learned_through
+
+
+def drift_checks(shifts: Sequence[Any], clock: Clock) -> list[Check]:
+    """`shifts` are the night's rows of `fraud.drift`, worst first."""
+    features = [shift for shift in shifts if shift.feature != SCORE]
+    score = [shift for shift in shifts if shift.feature == SCORE]
+    steady = f"None of {count(len(features), 'feature')} has drifted from training."
+    return [
+        _drift("feature_drift", features, clock, steady),
+        _drift("score_drift", score, clock, "High scores are about as common as in training."),
+    ]
+
+
+def _drift(name: str, shifts: Sequence[Any], clock: Clock, steady: str) -> Check:
+    if not shifts:
+        return Check(name, "pending", "There is nothing to compare with training yet.")
+    lasting = [shift for shift in shifts if shift.since]
+    if not lasting and shifts[0].severity >= 1:
+        return Check(name, "notice", f"{_describe(shifts[:1])} So far it is one day only.")
+    if not lasting:
+        return Check(name, "ok", steady)
+    unlearned = [shift for shift in lasting if not clock.has_learned(shift.since)]
+    shown = unlearned or lasting
+    subjects = tuple(f"{shift.feature} since {shift.since}" for shift in shown)
+    since = min(shift.since for shift in shown)
+    return _for_retraining(name, f"Since {since}: {_describe(shown)}", subjects, since, clock)
+
+
+def _describe(shifts: Sequence[Any]) -> str:
+    # A change in the amounts moves many features, and the amount is the one that people know.
+    lead, *others = sorted(shifts, key=lambda shift: shift.feature != "amount")
+    text = (
+        f"{lead.feature} is {lead.condition} in {percent(lead.observed)} of transactions, "
+        f"against {percent(lead.expected)} in training."
+    )
+    return f"{text} Also {some_of([shift.feature for shift in others])}." if others else text
+
+
+def _for_retraining(
+    name: str, finding: str, subjects: tuple[str, ...], since: date, clock: Clock
+) -> Check:
+    if clock.has_learned(since):
+        return Check(name, "notice", f"{finding} A retraining has seen this.", since=since)
+    due = since + timedelta(clock.maturity_days)
+    remedy = (
+        "Check the source files; if they are right, retraining is due."
+        if due <= clock.night
+        else f"Check the source files. Retraining is due on {due}, when the labels are in."
+    )
+    return Check(name, "attention", f"{finding} {remedy}", subjects, since, wants_retraining=True)
+
+
+def alert_volume(ledger: Sequence[Any], night: date, factor: float) -> Check:
+    days = [day for day in ledger if day.business_day <= night][-USUAL_DAYS - 1 :]
+    if len(days) <= FEWEST_USUAL_DAYS:
+        return Check("alert_volume", "pending", "Too few nights are scored to know what is usual.")
+    *before, today = days
+    usual = median(day.alerts for day in before)
+    # A quiet day may have the usual alerts or the usual rate of them. Either is fine.
+    at_usual_rate = today.transactions * median(day.alerts / day.transactions for day in before)
+    finding = f"{count(today.alerts, 'alert')} on {night}, against a usual {usual:,.0f}."
+    low, high = sorted([usual, at_usual_rate])
+    if _differs(today.alerts, min(max(today.alerts, low), high), factor):
+        remedy = "Look for an attack, a faulty file, or a change of model or costs."
+        return Check("alert_volume", "attention", f"{finding} {remedy}", (str(night),))
+    return Check("alert_volume", "ok", finding)
+
+
+def calibration(
+    ledger: Sequence[Any], clock: Clock, factor: float, earlier_since: date | None
+) -> Check:
+    """Frauds against summed probabilities, inside and outside the alerts, whose errors can cancel.
+
+    A model that has stopped finding fraud shows here even when the total is still right.
+    """
+    judged = [d for d in ledger if d.is_covered and d.business_day <= clock.last_mature_day]
+    if not judged:
+        return Check("calibration", "pending", "No scored day has its labels in yet.")
+    for length in CALIBRATION_WINDOWS:
+        days = judged[-length:]
+        caught, missed, expected_caught, expected_missed = (
+            sum(getattr(day, column) for day in days)
+            for column in ("frauds_caught", "frauds_missed", "expected_caught", "expected_missed")
+        )
+        last_day = days[-1].business_day
+        finding = (
+            f"In the {count(len(days), 'matured day')} to {last_day}, the alerts held "
+            f"{count(caught, 'fraud')} where the model expected {expected_caught:,.0f}, and it "
+            f"missed {missed:,} where it expected to miss {expected_missed:,.0f}."
+        )
+        if caught + missed == 0 and _differs(0, expected_caught + expected_missed, factor):
+            # Retraining on these days would teach the model that fraud has stopped.
+            remedy = "No fraud at all was reported: check the labels."
+            return Check("calibration", "attention", f"{finding} {remedy}", (str(last_day),))
+        if _differs(caught, expected_caught, factor) or _differs(missed, expected_missed, factor):
+            # By now the days judged were scored after any retraining, so this is a new finding.
+            expired = last_day - timedelta(clock.maturity_days + max(CALIBRATION_WINDOWS))
+            since = earlier_since if earlier_since and earlier_since > expired else last_day
+            return _for_retraining("calibration", finding, (str(since),), since, clock)
+    return Check("calibration", "ok", finding)
+
+
+def _differs(observed: float, expected: float, factor: float) -> bool:
+    """By the factor, and by more than chance: a count's root has a standard error of a half."""
+    beyond_chance = abs(sqrt(observed) - sqrt(expected)) > STANDARD_ERRORS * sqrt(FRAUD_CLUSTER) / 2
+    return beyond_chance and max(observed, expected) >= factor * min(observed, expected)

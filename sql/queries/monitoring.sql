@@ -1,0 +1,162 @@
+-- name: clock
+SELECT
+    (SELECT max(business_day) FROM fraud.monitored_days) AS night,
+    coalesce((SELECT maturity_days FROM fraud.review_settings), %(delay_days)s) AS maturity_days,
+    (
+        SELECT max((facts ->> 'last_day')::date) FROM fraud.training_runs WHERE status = 'finished'
+    ) AS learned_through;
+
+-- name: new_days
+-- The model is that of the day's latest part.
+SELECT
+    business_day,
+    count(*) AS parts,
+    (array_agg(model_id ORDER BY part_id DESC))[1] AS model_id,
+    bool_and(sample IS NOT NULL) AS has_samples
+FROM fraud.scorings
+LEFT JOIN fraud.monitored_days USING (business_day)
+GROUP BY business_day, monitored_days.parts
+HAVING count(*) IS DISTINCT FROM monitored_days.parts
+ORDER BY business_day;
+
+-- name: save_day
+INSERT INTO fraud.monitored_days (business_day, parts, expected_caught, expected_missed)
+SELECT %(day)s, %(parts)s, round(caught::numeric, 4), round(greatest(frauds - caught, 0)::numeric, 4)
+FROM (
+    SELECT coalesce(sum(probability), 0) AS caught FROM fraud.alerts
+    WHERE business_day = %(day)s AND NOT is_overflow
+) AS alerted, (
+    SELECT coalesce(sum(probability), 0) AS frauds FROM fraud.scores
+    WHERE business_day = %(day)s AND loss > 0
+) AS scored
+ON CONFLICT (business_day) DO UPDATE SET
+    parts = excluded.parts,
+    expected_caught = excluded.expected_caught,
+    expected_missed = excluded.expected_missed;
+
+-- name: samples
+SELECT transactions, sample FROM fraud.scorings
+WHERE business_day = %(day)s AND model_id = %(model_id)s AND sample IS NOT NULL
+ORDER BY part_id;
+
+-- name: drop_old_samples
+-- A day that is not monitored yet may have been scored since this transaction began.
+UPDATE fraud.scorings SET sample = NULL
+WHERE sample IS NOT NULL AND business_day IN (
+    SELECT business_day FROM fraud.monitored_days WHERE business_day <= %(through)s
+);
+
+-- name: profile
+SELECT baseline, curves FROM fraud.model_profiles WHERE model_id = %(model_id)s;
+
+-- name: model_sample
+SELECT feature_spec, importance, sample FROM fraud.models
+WHERE model_id = %(model_id)s AND sample IS NOT NULL;
+
+-- name: save_profile
+DELETE FROM fraud.model_profiles
+WHERE model_id IN (SELECT model_id FROM fraud.models WHERE sample IS NULL);
+INSERT INTO fraud.model_profiles VALUES (%(model_id)s, %(baseline)s, %(curves)s)
+ON CONFLICT DO NOTHING;
+
+-- name: save_drift
+-- A feature that drifted within the last few nights is still in the same episode.
+DELETE FROM fraud.drift WHERE business_day = %(day)s;
+INSERT INTO fraud.drift
+SELECT
+    %(day)s, feature, %(model_id)s, severity, condition, expected, observed,
+    CASE WHEN severity >= 1 AND first_day < %(day)s THEN least(first_day, earlier.since) END
+FROM json_to_recordset(%(shifts)s) AS shift (
+    feature text, severity float8, condition text, expected float8, observed float8, first_day date
+)
+LEFT JOIN (
+    SELECT feature, min(since) AS since FROM fraud.drift
+    WHERE business_day BETWEEN %(day)s - %(episode_gap)s AND %(day)s - 1
+    GROUP BY feature
+) AS earlier USING (feature);
+
+-- name: drift
+SELECT * FROM fraud.drift WHERE business_day = %(night)s ORDER BY severity DESC, feature;
+
+-- name: ledger
+SELECT
+    business_day, transactions, alerts + overflow AS alerts, is_covered,
+    frauds_caught, frauds_missed, expected_caught, expected_missed
+FROM fraud.savings_reports
+JOIN fraud.monitored_days USING (business_day)
+ORDER BY business_day;
+
+-- name: decay_since
+SELECT since FROM fraud.checks
+WHERE name = 'calibration' AND since IS NOT NULL
+    AND night BETWEEN %(night)s - %(episode_gap)s AND %(night)s - 1
+ORDER BY night DESC LIMIT 1;
+
+-- name: stored_days
+SELECT
+    business_day,
+    bool_and(has_labels)
+        OR (business_day + %(maturity_days)s <= (SELECT max(covers_through) FROM fraud.label_arrivals))
+        IS TRUE AS is_covered
+FROM fraud.parts
+GROUP BY business_day
+ORDER BY business_day;
+
+-- name: champion
+SELECT model_id, name, trained_as_of, importance, facts, feature_spec
+FROM fraud.models WHERE status = 'champion';
+
+-- name: last_retraining
+SELECT run_id, status, as_of, reason FROM fraud.training_runs
+WHERE status <> 'running' ORDER BY run_id DESC LIMIT 1;
+
+-- name: troubled_files
+-- Those not yet replaced by a good file of the same name or content, and not old. Age is counted
+-- in nightly runs, since one catch-up can move the data's clock by weeks.
+SELECT batch_id, file_name, status, refusal FROM fraud.batches AS bad
+WHERE status IN ('refused', 'unmatched')
+    AND NOT EXISTS (
+        SELECT FROM fraud.batches AS good
+        WHERE good.status IN ('loaded', 'accepted') AND good.loaded_at > bad.loaded_at
+            AND (good.file_name = bad.file_name OR good.digest = bad.digest)
+    )
+    AND %(runs)s >= (
+        SELECT count(DISTINCT monitored_at) FROM fraud.monitored_days WHERE monitored_at > bad.loaded_at
+    )
+ORDER BY batch_id DESC;
+
+-- name: arrivals
+-- The only use of the wall clock: the data's own stands still when a feed or the scheduler stops.
+SELECT
+    (
+        SELECT extract(epoch FROM now() - max(loaded_at))::float8 / 3600 FROM fraud.batches
+        WHERE kind <> 'labels' AND rows_stored > 0
+    ) AS silent_hours,
+    coalesce(sum(transactions), 0) AS waiting,
+    min(business_day) AS first_waiting_day,
+    extract(epoch FROM now() - min(loaded_at))::float8 / 3600 AS waiting_hours
+FROM fraud.parts JOIN fraud.batches USING (batch_id)
+WHERE state IN ('waiting', 'due');
+
+-- name: save_checks
+DELETE FROM fraud.checks WHERE night = %(night)s;
+INSERT INTO fraud.checks
+SELECT %(night)s, * FROM json_to_recordset(%(checks)s) AS found (
+    name text, state text, message text, since date, wants_retraining boolean
+);
+
+-- name: acknowledgements
+SELECT name, subject FROM fraud.acknowledgements;
+
+-- name: acknowledge
+INSERT INTO fraud.acknowledgements SELECT %(name)s, unnest(%(subjects)s::text[])
+ON CONFLICT DO NOTHING;
+
+-- name: claim_retraining
+INSERT INTO fraud.retraining_claims
+SELECT %(night)s, %(run)s, %(reason)s
+WHERE NOT EXISTS (SELECT FROM fraud.retraining_claims WHERE night > %(night)s - %(gap_days)s)
+ON CONFLICT DO NOTHING;
+
+-- name: has_claimed
+SELECT EXISTS (SELECT FROM fraud.retraining_claims WHERE run = %(run)s);

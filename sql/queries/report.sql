@@ -1,0 +1,68 @@
+-- name: last_night
+SELECT * FROM fraud.savings_reports ORDER BY business_day DESC LIMIT 1;
+
+-- name: days
+SELECT *, is_covered AND business_day <= max(business_day) OVER () - %(maturity_days)s AS has_labels
+FROM fraud.savings_reports
+ORDER BY business_day;
+
+-- name: weeks
+SELECT * FROM fraud.savings_by_week ORDER BY week DESC LIMIT 13;
+
+-- name: total
+SELECT * FROM fraud.savings_total;
+
+-- name: queue
+SELECT
+    count(*) AS alerts,
+    coalesce(sum(expected_saving), 0) AS expected_saving,
+    min(business_day) AS first_day
+FROM fraud.alerts WHERE status = 'open';
+
+-- name: top_alerts
+-- No card is named, since the page is made to be forwarded.
+SELECT alert_id, business_day, amount, probability, expected_saving, reasons
+FROM fraud.alerts WHERE status = 'open'
+ORDER BY expected_saving DESC, alert_id LIMIT 5;
+
+-- name: capacity
+SELECT * FROM fraud.capacity_curve;
+
+-- name: retraining
+SELECT run_id, as_of, reason FROM fraud.training_runs
+WHERE status = 'finished' AND run_id IN (SELECT run_id FROM fraud.trials)
+ORDER BY run_id DESC LIMIT 1;
+
+-- name: leaderboard
+SELECT * FROM fraud.leaderboard WHERE run_id = %(run_id)s;
+
+-- name: drift
+-- The last four weeks of the score and of the features that came nearest their limit.
+WITH recent AS (
+    SELECT business_day, feature, severity FROM fraud.drift WHERE business_day > %(night)s::date - 28
+)
+SELECT feature, json_object_agg(business_day, severity) AS severities
+FROM recent
+GROUP BY feature
+ORDER BY feature = 'probability' DESC, max(severity) DESC, feature
+LIMIT 11;
+
+-- name: files
+SELECT
+    file_name, kind, status, rows_read, rows_stored, rows_duplicate, rows_skipped, rows_rejected,
+    coalesce(refusal, (
+        SELECT 'Line ' || line || ': ' || reason FROM fraud.rejected_rows
+        WHERE batch_id = batches.batch_id ORDER BY line LIMIT 1
+    )) AS problem
+FROM fraud.batches ORDER BY batch_id DESC LIMIT 8;
+
+-- name: file_totals
+SELECT
+    count(*) AS files,
+    count(*) FILTER (WHERE status = 'refused') AS refused,
+    sum(rows_read) AS rows_read,
+    sum(rows_stored) AS rows_stored,
+    sum(rows_duplicate) AS rows_duplicate,
+    sum(rows_skipped) AS rows_skipped,
+    sum(rows_rejected) AS rows_rejected
+FROM fraud.batches;
