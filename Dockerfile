@@ -13,7 +13,7 @@ COPY sql sql
 COPY dags dags
 RUN pip install --no-cache-dir --constraint constraints.txt '.[celery,s3]' \
     && useradd --uid 50000 --create-home fraud \
-    && install --directory --owner fraud /airflow /airflow/logs /workspace /workspace/reports
+    && install --directory --owner fraud /airflow /airflow/logs /workspace
 
 USER fraud
 WORKDIR /workspace

@@ -27,6 +27,7 @@ x-environment: &environment
   AIRFLOW__CORE__LOAD_EXAMPLES: "false"
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://airflow:${AIRFLOW_DB_PASSWORD:?run scripts/compose-env}@postgres:5432/airflow
   AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT: "90"
+  AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT: "30"
   FRAUD_CARD_KEY: ${FRAUD_CARD_KEY:?run scripts/compose-env}
   FRAUD_DATABASE_URL: postgresql://monitor:${FRAUD_DB_PASSWORD:?run scripts/compose-env}@postgres:5432/fraud
   # For the webhook and an s3:// inbox. Each is passed on only if it is set.
@@ -45,7 +46,7 @@ x-airflow: &airflow
   volumes:
     - ${FRAUD_WORKSPACE:?run scripts/compose-env}/fraud.toml:/workspace/fraud.toml:ro
     - ${FRAUD_WORKSPACE:?run scripts/compose-env}/inbox:/workspace/inbox:ro
-    - reports:/workspace/reports
+    - workspace:/workspace # for report.html
     - logs:/airflow/logs
   depends_on:
     migrate: { condition: service_completed_successfully }
@@ -150,4 +151,4 @@ volumes:
   postgres:
   redis:
   logs:
-  reports:
+  workspace:

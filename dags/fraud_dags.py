@@ -21,7 +21,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 DEFAULTS = {"nightly": "0 2 * * *", "retrain": "0 4 * * 0", "training_tasks": 2}
 DRIFT = Asset("fraud_drift")
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("fraud")
 
 
 def read_settings() -> dict[str, Any]:

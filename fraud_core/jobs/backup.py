@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import secrets
 import time
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
@@ -11,7 +12,7 @@ from psycopg2.errors import InsufficientPrivilege
 
 from fraud_core.errors import FraudError
 from fraud_core.jobs.secrets import checked_card_key
-from fraud_core.store import database, dump
+from fraud_core.store import database, dump, logins
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,8 @@ def back_up(workspace: Workspace, path: Path) -> None:
     with workspace.transaction() as tx:
         key = checked_card_key(workspace, tx)
         may_read = tx.value("backup.may_read_passwords")
-        logins = dict(tx.rows("backup.password_hashes")) if may_read else {}
+        listed = tx.rows("backup.password_hashes") if may_read else []
+        hashes = {login: hashed for login, hashed in listed if logins.find(tx, login).is_ours}
 
     draft = path.with_name(f".{path.name}.partial")  # so that no half backup passes for whole
     draft.unlink(missing_ok=True)
@@ -35,7 +37,7 @@ def back_up(workspace: Workspace, path: Path) -> None:
             with ZipFile(file, "w") as archive:
                 archive.writestr(SETTINGS, workspace.config.read_bytes())
                 archive.writestr(KEY, key)
-                archive.writestr(LOGINS, json.dumps(logins))
+                archive.writestr(LOGINS, json.dumps(hashes))
                 with archive.open(DATA, "w", force_zip64=True) as target:
                     dump.dump(workspace.database_url, target)
             file.flush()
@@ -64,10 +66,10 @@ def restore(config: Path, path: Path) -> Workspace:
                 (inbox / "labels").mkdir(parents=True, exist_ok=True)
         with archive.open(DATA) as source:
             dump.restore(workspace.database_url, source)
-        password_hashes = json.loads(archive.read(LOGINS))
+        hashes = json.loads(archive.read(LOGINS))
 
     with workspace.transaction() as tx:
-        _restore_logins(tx, password_hashes)
+        _restore_logins(tx, hashes, workspace.settings.timezone)
         for (statement,) in tx.rows("backup.analyze_statements"):
             tx.cursor.execute(statement)
     return workspace
@@ -113,12 +115,16 @@ def _put_key(workspace: Workspace, key: bytes) -> None:
     _write_private(path, key)
 
 
-def _restore_logins(tx: database.Transaction, password_hashes: dict[str, str]) -> None:
+def _restore_logins(tx: database.Transaction, hashes: dict[str, str], timezone: str) -> None:
     may_create = tx.value("backup.may_create_logins")
-    for (login,) in tx.rows("backup.missing_logins"):
-        if may_create and (password_hash := password_hashes.get(login)):
-            statement = tx.value("backup.login_statement", login=login, password_hash=password_hash)
-            tx.cursor.execute(statement)
+    for login, *_ in tx.rows("reviewers.list"):
+        if logins.find(tx, login).is_taken:
+            log.info("This server already has a login %s, which may now review here", login)
+        elif may_create and login in hashes:
+            logins.create(tx, login)
+            logins.set_up(tx, login, secrets.token_hex(), timezone)
+            old = tx.value("backup.password_statement", login=login, password_hash=hashes[login])
+            tx.cursor.execute(old)
         else:
             log.info("The reviewer %s needs a new login: use `fraud reviewer add`", login)
     tx.execute("backup.set_access")

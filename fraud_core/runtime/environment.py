@@ -50,6 +50,7 @@ def environment(ws: Workspace, port: int = 8080) -> dict[str, str]:
         "scheduler.scheduler_idle_sleep_time": 0.5,
         # After a crash, a night's lost task is retried in a minute or two instead of five or ten.
         "scheduler.task_instance_heartbeat_timeout": 90,
+        "workers.execution_api_timeout": 30,  # training may keep every core busy
         "dag_processor.parsing_processes": 1,
         "dag_processor.print_stats_interval": 0,
         "logging.uvicorn_logging_level": "WARNING",

@@ -7,8 +7,7 @@ SELECT has_table_privilege('pg_authid', 'SELECT');
 -- name: password_hashes
 SELECT login, rolpassword
 FROM fraud.reviewers
-JOIN pg_authid ON rolname = login
-WHERE is_own_login;
+JOIN pg_authid ON rolname = login;
 
 -- name: holds_data
 SELECT EXISTS (SELECT FROM fraud.batches);
@@ -22,17 +21,11 @@ DROP SCHEMA fraud CASCADE;
 -- name: create_schema
 CREATE SCHEMA fraud;
 
--- name: missing_logins
-SELECT login
-FROM fraud.reviewers
-WHERE NOT EXISTS (SELECT FROM pg_roles WHERE rolname = login)
-ORDER BY login;
-
 -- name: may_create_logins
 SELECT rolsuper OR rolcreaterole FROM pg_roles WHERE rolname = current_user;
 
--- name: login_statement
-SELECT format('CREATE ROLE %%I LOGIN PASSWORD %%L', %(login)s, %(password_hash)s);
+-- name: password_statement
+SELECT format('ALTER ROLE %%I PASSWORD %%L', %(login)s, %(password_hash)s);
 
 -- name: set_access
 CALL fraud.set_access();
