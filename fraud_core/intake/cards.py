@@ -34,8 +34,8 @@ def card_token(value: str, key: bytes) -> str:
 
 def scrub(text: str) -> str:
     """Hide whatever could be a card number, whether or not its check digit fits."""
-    text = _replace_numbers(text, lambda digits: HIDDEN)
-    return re.sub(rf"[0-9]{{12,}}|[0-9]{{4}}(?:{_GAP}[0-9]{{4,6}}){{2,}}", HIDDEN, text)
+    text = re.sub(rf"[0-9]{{12,}}|[0-9]{{4}}(?:{_GAP}[0-9]{{4,}}){{2,}}", HIDDEN, text)
+    return _replace_numbers(text, lambda digits: HIDDEN)
 
 
 def tokenise_cards(values: pl.Series, key: bytes) -> pl.Series:

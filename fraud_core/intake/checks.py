@@ -16,8 +16,9 @@ Profile = dict[str, Any]
 # Fewer rows than this say too little about a file's amounts or blanks.
 ENOUGH_ROWS = 20
 BAD_ROWS_ALWAYS_ALLOWED = 2
-# Halfway, in ratio, between no change and amounts in cents.
-MAX_AMOUNT_SHIFT = 10
+# Between ordinary change and the factor of 100 that cents would bring.
+MAX_AMOUNT_RISE = 10
+MAX_AMOUNT_FALL = 40
 MAX_DAYS_AHEAD = 3650
 
 
@@ -42,6 +43,7 @@ def profile(reading: Reading, settings: Settings) -> Profile:
         "rows": len(rows),
         "purchases": len(amounts),
         "median_amount": amounts.abs().median(),
+        "high_amount": amounts.abs().quantile(0.99),
         "negative_share": (amounts < 0).mean(),
         "last_day": last_day and str(last_day),
         "filled": {name: round(rows[name].count() / max(len(rows), 1), 4) for name in names},
@@ -57,7 +59,7 @@ def checks(
     suite += [
         Check("rows_read", reading.rows_read, 1, None, "The file has a header and no rows."),
     ]
-    recent = [earlier for earlier in recent if earlier and earlier.get("filled") is not None]
+    recent = [earlier for earlier in recent if earlier and earlier.keys() >= batch.keys()]
     if reading.rows_skipped >= ENOUGH_ROWS:
         failure = "Every row is skipped. Check that the values in file.keep are still in use."
         suite += [Check("rows_kept", reading.rows_read - reading.rows_skipped, 1, None, failure)]
@@ -89,16 +91,26 @@ def _amounts(batch: Profile, recent: list[Profile]) -> list[Check]:
     usual = [earlier for earlier in recent if earlier["purchases"] >= ENOUGH_ROWS]
     if not usual or batch["purchases"] < ENOUGH_ROWS:
         return []
-    amount = median(earlier["median_amount"] for earlier in usual)
-    negative = median(earlier["negative_share"] for earlier in usual)
+    amount, high, negative = (
+        median(earlier[name] for earlier in usual)
+        for name in ("median_amount", "high_amount", "negative_share")
+    )
+    remedy = "in recent files. If the unit has changed, as with cents, set file.amount_scale."
     return [
         Check(
             "median_amount",
             batch["median_amount"],
-            amount / MAX_AMOUNT_SHIFT / 3,
-            amount * MAX_AMOUNT_SHIFT,
-            f"The median amount is {batch['median_amount']:,.2f}, against {amount:,.2f} in recent "
-            "files. If the unit has changed, as to cents, set file.amount_scale.",
+            None,
+            amount * MAX_AMOUNT_RISE,
+            f"The median amount is {batch['median_amount']:,.2f}, against {amount:,.2f} {remedy}",
+        ),
+        # A flood of small card tests drags the median down, and must not be refused.
+        Check(
+            "high_amount",
+            batch["high_amount"],
+            high / MAX_AMOUNT_FALL,
+            None,
+            f"99% of amounts are under {batch['high_amount']:,.2f}, against {high:,.2f} {remedy}",
         ),
         Check(
             "negative_share",

@@ -5,6 +5,9 @@ from typing import Any
 
 from fraud_core.errors import Refused
 
+# Values that are outnumbered by more than this are bad rows, not a second convention.
+CLEAR_MAJORITY = 3
+
 
 @dataclass
 class Convention:
@@ -28,7 +31,7 @@ class Convention:
                 f"The file has {self.choices[common][1]}, but {source} {self.choices[known][1]}. "
                 f"Correct the export or, if it has changed for good, {self._remedy(common)}."
             )
-        if many > 3 * few:
+        if many > CLEAR_MAJORITY * few:
             self.formats[self.setting] = common
             return common
         if few or ambiguous:

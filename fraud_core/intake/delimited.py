@@ -26,7 +26,7 @@ from fraud_core.intake.reading import NO_REJECTS
 
 MAX_LINE = 1_000_000
 BLOCK = 8_000_000
-_MAX_LINES_IN_A_VALUE = 200
+_MAX_VALUE_LINES = 200
 # Rarest in a column's name first, for a header that holds more than one of them.
 _DELIMITERS = "\t;|,"
 
@@ -36,13 +36,17 @@ def blocks(text: IO[str]) -> Iterator[str]:
     while block := text.read(BLOCK):
         pieces = [block if block.endswith("\n") else block + text.readline(MAX_LINE + 1)]
         quotes = pieces[0].count('"') if '"' in pieces[0] else 0
-        while quotes % 2 and len(pieces) <= _MAX_LINES_IN_A_VALUE:
+        while quotes and (quotes % 2 or _ends_open(pieces[-1])) and len(pieces) <= _MAX_VALUE_LINES:
             pieces.append(text.readline(MAX_LINE + 1))
             quotes += pieces[-1].count('"')
             _check_lines(pieces[-1])
         block = "".join(pieces)
         _check_lines(block)
         yield block if block.endswith("\n") else block + "\n"
+
+
+def _ends_open(text: str) -> bool:
+    return text.count('"', text.rfind("\n", 0, -1) + 1) % 2 == 1
 
 
 def _check_lines(block: str) -> None:
@@ -63,7 +67,8 @@ def read_delimited(text: IO[str], request: Request) -> Table:
     index = find_header((_split(line, request)[1] for line in top), request)
     delimiter, header = _split(top[index], request)
     positions = locate(header, request) | {FIRST: 0}
-    layout = _Layout(delimiter, _width(header, top[index + 1 :], delimiter), positions)
+    width = _width(header, top[index + 1 :], delimiter)
+    layout = _Layout(delimiter, width, {name: at for name, at in positions.items() if at < width})
     body = first[sum(len(line) + 1 for line in top[: index + 1]) :]
 
     tables, line = [], index + 2
@@ -117,8 +122,7 @@ class _Layout:
                 return self._read_with_care(block, first_line)
             blank = pl.all_horizontal(pl.all().str.strip_chars_start().str.len_bytes() == 0)
             unnamed = cells.filter(pl.col(FIRST).str.len_bytes() <= 1)
-            last_is_closed = block.count('"', block.rfind("\n", 0, -1) + 1) % 2 == 0
-            if len(cells) == lines and last_is_closed and unnamed.filter(blank).is_empty():
+            if len(cells) == lines and not _ends_open(block) and unnamed.filter(blank).is_empty():
                 numbers = pl.int_range(first_line, first_line + lines, eager=True)
                 return Table((), cells.with_columns(numbers.alias(LINE)))
         return self._read_with_care(block, first_line)

@@ -16,6 +16,7 @@ HEADER_WITHIN_ROWS = 100
 # Keys of a table's cells that no header can take.
 LINE = "\0line"
 FIRST = "\0first"
+UNNAMED = "\0unnamed"
 TOTAL = r"(?i)^\W*(?:(?:sub|grand)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt\w*)\b"
 
 
@@ -81,6 +82,9 @@ def locate(header: Sequence[str], request: Request) -> dict[str, int]:
             positions[name] = found[0]
     if missing := [name for name in dict.fromkeys(request.required) if name not in positions]:
         raise Refused(_missing(missing, header if positions else (), request))
+    if request.section == "labels":
+        # Any of these could hold verdicts, but for the row numbers that pandas writes first.
+        positions |= {f"{UNNAMED}{at}": at for at in by_key.get("", []) if at}
     return positions
 
 

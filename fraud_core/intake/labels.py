@@ -8,7 +8,7 @@ import polars as pl
 
 from fraud_core.errors import Refused
 from fraud_core.intake.conventions import day_order
-from fraud_core.intake.header import LINE, Request, Table, quoted
+from fraud_core.intake.header import LINE, UNNAMED, Request, Table, quoted
 from fraud_core.intake.reading import Faults, Reading
 from fraud_core.intake.rows import FRAUD_WORDS, GENUINE_WORDS, account, read_ids, wanted_rows
 from fraud_core.intake.tables import read_table
@@ -26,7 +26,7 @@ def read_labels(
     formats = dict(formats)
     table = read_table(path, _request(settings), scratch)
     mapping = _mapping(table, settings)
-    cells = wanted_rows(table, mapping, anchor=mapping.id[0])
+    cells = wanted_rows(table, mapping, identity=mapping.id)
     if mapping.is_fraud and mapping.fraud_values:
         # A dispute for another reason says nothing about fraud, either way.
         meaningful = (*mapping.fraud_values, *(mapping.genuine_values or ()))
@@ -54,7 +54,6 @@ def _mapped_names(labels: Labels) -> list[str]:
 def _request(settings: Settings) -> Request:
     columns = settings.columns
     names = [ID, IS_FRAUD, REPORTED_AT, *columns.id, *_mapped_names(settings.labels)]
-    names += [columns.label] if columns.label else []
     return Request("labels", settings.labels, settings.file.max_gigabytes, optional=names)
 
 
@@ -81,15 +80,17 @@ def _mapping(table: Table, settings: Settings) -> Labels:
             f"The file has no header row with '{ID}'. "
             "Set labels.id to the column that names the transaction."
         )
-    verdict = present([labels.is_fraud or IS_FRAUD], [columns.label or IS_FRAUD])
+    verdict = present([labels.is_fraud or IS_FRAUD])
     dates = present(labels.reported_at, [REPORTED_AT])
     known = {header_key(name) for name in (*ids, *dates, "")}
     further = [name for name in table.header if header_key(name) not in known]
+    unnamed = table.cells.select(pl.col(f"^{UNNAMED}.*$"))
+    further += ["a column with no name" for cells in unnamed if as_text(cells).count()]
     if not verdict and (labels.fraud_values or (further and not labels.keep)):
+        others = f", but has {quoted(further)}" if further else ""
         raise Refused(
-            f"The file has no '{IS_FRAUD}' column{f', but has {quoted(further)}' if further else ''}"
-            ", so its rows may not all be fraud. Set labels.is_fraud and labels.fraud_values, "
-            "or labels.keep for the rows that are."
+            f"The file has no '{IS_FRAUD}' column{others}, so its rows may not all be fraud. "
+            "Set labels.is_fraud and labels.fraud_values, or labels.keep for the rows that are."
         )
     is_fraud = verdict[0] if verdict else None
     return labels.model_copy(update={"id": ids, "is_fraud": is_fraud, "reported_at": dates})

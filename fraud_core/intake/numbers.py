@@ -1,12 +1,18 @@
 """Amounts and other numbers, as people and spreadsheets write them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
-from fraud_core.intake.conventions import Convention
+from fraud_core.intake.conventions import CLEAR_MAJORITY, Convention
 
-_CURRENCY = r"(?:[A-Z]{0,3}\p{Sc}|[A-Z]{3}|(?i:kr|fr|rs|zł|kč|ft|lei|eur|usd|gbp|chf)\.?|R)"
+# Any three letters would let in a mark such as DBT, which changes the sign.
+_CODES = (
+    "AED|ARS|AUD|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KES|"
+    "KRW|KWD|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
+)
+_CURRENCY = rf"(?:[A-Z]{{0,3}}\p{{Sc}}|(?i:{_CODES}|kr|fr|rs|zł|kč|ft|lei)\.?|R)"
 _SPELLED = (
     rf"^(?P<before>[-+(]?\s*(?:{_CURRENCY})?\s*[-+(]?)\s*"
     r"(?P<digits>[0-9.,](?:[0-9.,'\u2019\s]*[0-9])?(?:[eE][-+]?[0-9]+)?)"
@@ -28,6 +34,8 @@ def _grammar(mark: str) -> str:
 def _both_readings(text: pl.Series) -> pl.DataFrame:
     """Each distinct text with its count, and its value under either decimal mark."""
     cleaned = pl.col("text").str.strip_chars().str.replace_all("[\u2212\u2013]", "-")
+    # In 12,- the dash stands for no cents.
+    cleaned = cleaned.str.replace("([0-9][.,])-+", "${1}00")
     parts = text.drop_nulls().alias("text").value_counts()
     parts = parts.with_columns(cleaned.str.extract_groups(_SPELLED).struct.unnest())
     around = pl.col("before") + pl.col("after")
@@ -43,55 +51,73 @@ def _both_readings(text: pl.Series) -> pl.DataFrame:
     return parts.select("text", "count", value("."), value(","))
 
 
-class NumberReader:
-    """Reads a file's number columns under the one decimal mark that they show together."""
+def decimal_marks(columns: Sequence[pl.Series], convention: Convention) -> list[str]:
+    """The mark of each column: the one that it shows, or else the file's. The amount is first."""
+    found = [_first_evidence(cells) for cells in columns]
+    evidence = found[0].counts
+    if not any(evidence.values()):
+        evidence = {mark: sum(shown.counts[mark] for shown in found) for mark in ".,"}
+    doubts = (
+        f"Numbers like 1,234 or 1.234 in {cells.name} can be read two ways"
+        for cells, shown in zip(columns, found, strict=True)
+        if shown.ambiguous and not shown.mark
+    )
+    # A setting is for doubt only, so that it lets in sources that differ.
+    usual = convention.configured or convention.decide(evidence, next(doubts, None))
+    return [shown.mark or usual for shown in found]
 
-    def __init__(self, columns: Sequence[pl.Series], convention: Convention) -> None:
-        evidence, ambiguous = {".": 0, ",": 0}, None
-        for cells in columns:
-            if cells.dtype != pl.String:
-                continue
-            marked = cells.head(_SAMPLE)
-            plain = marked.cast(pl.Float64, strict=False).is_not_null()
-            points = marked.str.contains(".", literal=True) & ~marked.str.contains(_EITHER_MARK)
-            if (plain & points).sum() > len(marked) / 2:
-                evidence["."] += len(cells)
-                continue
-            marked = cells.filter(cells.str.contains("[.,]"))
-            found = _both_readings(marked)
-            for mark, other in (".,", ",."):
-                only = pl.col(mark).is_not_null() & pl.col(other).is_null()
-                evidence[mark] += int(found.filter(only)["count"].sum())
-            if (found["."] != found[","]).any():
-                ambiguous = (
-                    ambiguous or f"Numbers like 1,234 or 1.234 in {cells.name} can be read two ways"
-                )
-            if evidence["."] + evidence[","] > _SAMPLE:
-                break
-        if convention.configured and min(evidence.values()) == 0 < max(evidence.values()):
-            # The setting is for doubt, and a file with one kind of mark leaves none.
-            self.mark = max(evidence, key=lambda mark: evidence[mark])
-        else:
-            self.mark = convention.decide(evidence, ambiguous)
 
-    def read(self, cells: pl.Series) -> pl.Series:
-        """Null where a cell is no number. NaN and infinity are left for the caller."""
-        if cells.dtype == pl.Float32:
-            # By way of text, so that 57.16 does not become 57.15999984741211.
-            return cells.cast(pl.String).cast(pl.Float64)
-        if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-            return cells.cast(pl.Float64)
-        text = cells.cast(pl.String)
-        numbers = text.cast(pl.Float64, strict=False)
-        odd = numbers.is_null() & (text != "")
-        if self.mark == ",":
-            odd |= text.str.contains(".", literal=True)
-        if not odd.any():
-            return numbers
-        spelled = text.filter(odd)
-        found = _both_readings(spelled)
-        values = spelled.replace_strict(found["text"], found[self.mark], return_dtype=pl.Float64)
-        return numbers.scatter(odd.arg_true(), values)
+class _Evidence(NamedTuple):
+    # How many values can be read only with each mark.
+    counts: dict[str, int]
+    ambiguous: bool = False
+
+    @property
+    def mark(self) -> str | None:
+        fewer, more = sorted(self.counts, key=lambda mark: self.counts[mark])
+        return more if self.counts[more] > CLEAR_MAJORITY * self.counts[fewer] else None
+
+
+def _evidence(cells: pl.Series) -> _Evidence:
+    if cells.dtype != pl.String:
+        return _Evidence({".": 0, ",": 0})
+    marked = cells.filter(cells.str.contains("[.,]"))
+    if marked.cast(pl.Float64, strict=False).null_count() == 0:
+        either = int(marked.str.contains(_EITHER_MARK).sum())
+        return _Evidence({".": len(marked) - either, ",": 0}, either > 0)
+    found = _both_readings(marked)
+    counts = {
+        mark: int(found.filter(pl.col(mark).is_not_null(), pl.col(other).is_null())["count"].sum())
+        for mark, other in ((".", ","), (",", "."))
+    }
+    return _Evidence(counts, bool((found["."] != found[","]).any()))
+
+
+def _first_evidence(cells: pl.Series) -> _Evidence:
+    """The first rows nearly always settle it."""
+    start = _evidence(cells.head(_SAMPLE))
+    return start if start.mark and max(start.counts.values()) > _SAMPLE / 10 else _evidence(cells)
+
+
+def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
+    """Null where a cell is no number. NaN and infinity are left for the caller."""
+    if cells.dtype == pl.Float32:
+        # By way of text, so that 57.16 does not become 57.15999984741211.
+        return cells.cast(pl.String).cast(pl.Float64)
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        return cells.cast(pl.Float64)
+    text = cells.cast(pl.String)
+    numbers = text.cast(pl.Float64, strict=False)
+    if mark == ",":
+        plain = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        numbers = pl.select(pl.when(~text.str.contains(".", literal=True)).then(plain)).to_series()
+    odd = numbers.is_null() & (text != "")
+    if not odd.any():
+        return numbers
+    spelled = text.filter(odd)
+    found = _both_readings(spelled)
+    values = spelled.replace_strict(found["text"], found[mark], return_dtype=pl.Float64)
+    return numbers.scatter(odd.arg_true(), values)
 
 
 def is_missing(cells: pl.Series) -> pl.Series:

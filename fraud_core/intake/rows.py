@@ -15,30 +15,43 @@ FRAUD_WORDS = ("fraud", "fraudulent")
 GENUINE_WORDS = ("genuine", "legit", "legitimate", "not fraud", "non-fraud")
 
 
-def wanted_rows(table: Table, format: Format, anchor: str) -> pl.DataFrame:
-    """Without totals, repeated headers and what `keep` leaves out.
-
-    A real row has a digit in its `anchor` column, so a merchant called Total is safe.
-    """
+def wanted_rows(table: Table, format: Format, identity: Sequence[str]) -> pl.DataFrame:
+    """Without totals, repeated headers and what `keep` leaves out."""
     cells = table.cells
-    if cells[anchor].dtype == pl.String:
-        cell = pl.col(anchor).fill_null("")
-        suspects = cells.filter(~cell.str.contains("[0-9]") | cell.str.contains(TOTAL))
-        says_total = pl.any_horizontal(pl.col(pl.String).str.contains(TOTAL))
-        repeats = [
-            text
-            for text in suspects[anchor].drop_nulls().unique()
-            if header_key(text) == header_key(anchor)
-        ]
-        if extra := suspects.filter(says_total | cell.is_in(repeats))[LINE].to_list():
-            cells = cells.filter(~pl.col(LINE).is_in(extra))
+    if extra := _totals_and_headers(cells, identity):
+        cells = cells.filter(~pl.col(LINE).is_in(extra))
     for name, values in format.keep.items():
         cells = cells.filter(among(as_text(cells[name]), values))
     return cells
 
 
+def _totals_and_headers(cells: pl.DataFrame, identity: Sequence[str]) -> list[int]:
+    """A real row has a digit in its time or its id, so a merchant called Total is safe."""
+    suspects = cells
+    for name in identity:
+        if cells[name].dtype == pl.String:
+            # "Total for 14 March" has digits too, but "total-17" is an id.
+            cell = pl.col(name).fill_null("")
+            suspects = suspects.filter(~cell.str.contains("^[^ :]*[0-9]"))
+            suspects = suspects.filter(~cell.str.contains("[0-9]") | cell.str.contains(TOTAL))
+        else:
+            suspects = suspects.filter(pl.col(name).is_null())
+    if suspects.is_empty():
+        return []
+    first = pl.col(identity[0]).cast(pl.String)
+    headers = [
+        text
+        for text in suspects.select(first.drop_nulls().unique()).to_series()
+        if header_key(text) == header_key(identity[0])
+    ]
+    says_total = pl.any_horizontal(pl.col(pl.String).str.contains(TOTAL), pl.lit(False))
+    blank = pl.all_horizontal(pl.col(*set(identity)).cast(pl.String).fill_null("") == "")
+    unlabelled_total = blank & (pl.col(LINE) == cells[LINE][-1]) & (len(identity) > 1)
+    return suspects.filter(says_total | unlabelled_total | first.is_in(headers))[LINE].to_list()
+
+
 def read_ids(columns: Sequence[pl.Series], key: bytes, faults: Faults) -> pl.Series:
-    parts = [read_text(cells, faults, is_id=True) for cells in columns]
+    parts = [read_text(cells, faults) for cells in columns]
     ids = joined([tokenise_strays(part, key) for part in parts])
     faults.add(ids.is_null(), f"{columns[0].name} is blank")
     return ids

@@ -1,28 +1,25 @@
 """Any supported file as a table of cells, each row with its line."""
 
 import io
-import json
-from collections.abc import Iterator
-from dataclasses import replace
+import re
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
 from fraud_core.errors import Refused
-from fraud_core.intake.delimited import MAX_LINE, blocks, read_delimited
+from fraud_core.intake.delimited import read_delimited
 from fraud_core.intake.header import (
     FIRST,
     HEADER_WITHIN_ROWS,
     LINE,
-    MAX_COLUMNS,
     Request,
     Table,
     find_header,
     locate,
     quoted,
 )
-from fraud_core.intake.reading import NO_REJECTS
+from fraud_core.intake.json_lines import read_json_lines
 from fraud_core.intake.unpack import DAMAGED, check_size, unpacked
 
 # Offered every code page, detectors take a short Western file for Turkish, Baltic or Hebrew.
@@ -41,9 +38,9 @@ def _read_text(file: IO[bytes], request: Request) -> Table:
     file.seek(0)
     text = io.TextIOWrapper(file, "utf-8-sig" if encoding in ("ascii", "utf-8") else encoding)
     try:
-        is_json = text.read(1000).lstrip().startswith("{")
+        is_json = re.match(r'[\s\[]*\{\s*"', text.read(1000))
         text.seek(0)
-        return _read_json_lines(text, request) if is_json else read_delimited(text, request)
+        return read_json_lines(text, request) if is_json else read_delimited(text, request)
     except UnicodeError:
         raise Refused(
             f"The file is not {encoding} text throughout. "
@@ -84,8 +81,20 @@ def _read_parquet(file: IO[bytes], request: Request) -> Table:
     nested = [name for name, column in wanted.items() if read[column].dtype.is_nested()]
     if nested and request.required:
         raise Refused(f"{quoted(nested)} holds lists or records. Export plain columns.")
-    columns = {name: read[column] for name, column in wanted.items() if name not in nested}
+    columns = {name: _plain(read[column]) for name, column in wanted.items() if name not in nested}
     return Table(header, pl.DataFrame(columns | {LINE: pl.int_range(1, len(read) + 1, eager=True)}))
+
+
+def _plain(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Duration:
+        return cells.dt.total_seconds(fractional=True)
+    if cells.dtype == pl.Binary:
+        # Older writers do not mark their text as text.
+        return pl.Series(
+            [raw.decode(errors="backslashreplace") if raw else None for raw in cells],
+            dtype=pl.String,
+        )
+    return cells.cast(pl.String) if cells.dtype in (pl.Null, pl.Categorical, pl.Enum) else cells
 
 
 def _read_workbook(file: IO[bytes], request: Request) -> Table:
@@ -119,59 +128,11 @@ def _read_sheet(book: Any, name: str, request: Request) -> Table:
     top = grid.head(HEADER_WITHIN_ROWS).fill_null("").rows()
     index = find_header(top, request)
     positions = locate(top[index], request) | {FIRST: 0}
-    cells = grid.select(
-        *(pl.nth(at).alias(column) for column, at in positions.items()),
-        pl.int_range(1, pl.len() + 1).alias(LINE),
-    )
-    filled = grid.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
-    return Table(top[index], cells.filter(filled & (cells[LINE] > index + 1)))
-
-
-def _read_json_lines(text: IO[str], request: Request) -> Table:
-    header: dict[str, None] = {}
-    frames, broken, line = [], [], 0
-    for block in blocks(text):
-        records = []
-        for source in block.split("\n")[:-1]:
-            line += 1
-            if (record := _record(source)) is not None:
-                header |= dict.fromkeys(record)
-                records.append(record | {LINE: line})
-            elif source.strip():
-                broken.append(line)
-        # A key may be absent until a later block, so nothing is required yet.
-        lenient = replace(request, required=(), optional=[*request.required, *request.optional])
-        keys = list(header)
-        found = {name: keys[at] for name, at in locate(keys[: MAX_COLUMNS + 1], lenient).items()}
-        columns = {name: [record.get(key) for record in records] for name, key in found.items()}
-        cells = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-        frames.append(cells.with_columns(pl.Series(LINE, [r[LINE] for r in records], pl.Int64)))
-        if request.max_rows and line > request.max_rows:
-            break
-    if not header:
-        raise Refused(
-            f"Send JSON with one object on each line, of at most {MAX_LINE:,} characters."
-        )
-    locate(list(header), request)
-    rejects = pl.DataFrame({"line": broken}, schema={"line": pl.Int64})
-    rejects = rejects.with_columns(reason=pl.lit("is not a JSON object"))
-    return Table(list(header), pl.concat(frames, how="diagonal"), pl.concat([NO_REJECTS, rejects]))
-
-
-def _record(source: str) -> dict[str, Any] | None:
-    try:
-        # Numbers stay as they are written, so that a long id keeps every digit.
-        record = json.loads(source, parse_int=str, parse_float=str, parse_constant=str)
-        return dict(_flattened(record)) if isinstance(record, dict) else None
-    except (ValueError, RecursionError):
-        return None
-
-
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif value is not None:
-            yield prefix + key, value if isinstance(value, str) else json.dumps(value)
-        else:
-            yield prefix + key, None
+    # Again below the header, where a column of numbers or dates keeps its type and precision.
+    typed = book.load_sheet(name, header_row=None, skip_rows=index + 1, schema_sample_rows=None)
+    text = grid.slice(index + 1)
+    body = typed.to_polars() if len(text) else text
+    cells = pl.DataFrame({column: _plain(body[:, at]) for column, at in positions.items()})
+    cells = cells.with_columns(pl.int_range(index + 2, len(grid) + 1).alias(LINE))
+    filled = text.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+    return Table(top[index], cells.filter(filled))

@@ -30,8 +30,6 @@ def as_text(cells: pl.Series) -> pl.Series:
             .then(pl.lit("1E+16"))
             .otherwise(value.cast(pl.String)),
         )
-    if cells.dtype == pl.Binary:
-        return cells.bin.encode("hex")
     text = cells.cast(pl.String)
     if text.str.contains(_ODD).any():
         tidy = (
@@ -43,20 +41,22 @@ def as_text(cells: pl.Series) -> pl.Series:
             .str.replace("^(?:False|FALSE)$", "false")
         )
         text = _select(text, tidy)
-    return text.set(text == "", None) if (text == "").any() else text  # type: ignore[arg-type]
+    return text.set(text == "", None) if (text == "").any() else text
 
 
-def read_text(cells: pl.Series, faults: Faults, is_id: bool = False) -> pl.Series:
-    text = as_text(cells)
-    if not cells.dtype.is_integer():
-        name = cells.name
-        faults.add(text.str.contains("\0", literal=True), f"{name} holds a NUL character")
-        faults.add(text.str.len_bytes() > MAX_TEXT, f"{name} is longer than {MAX_TEXT} bytes")
-        if is_id:
-            faults.add(
-                text.str.contains(_ROUNDED),
-                f"{name} was saved as a rounded number and has lost digits; export it as text",
-            )
+def read_text(cells: pl.Series, faults: Faults) -> pl.Series:
+    text, name = as_text(cells), cells.name
+    if cells.dtype.is_integer():
+        return text
+    faults.add(text.str.contains("\0", literal=True), f"{name} holds a NUL character")
+    faults.add(text.str.len_bytes() > MAX_TEXT, f"{name} is longer than {MAX_TEXT} bytes")
+    rounded = text.str.contains(_ROUNDED)
+    if cells.dtype.is_float():
+        # A spreadsheet keeps 15 digits of a number, and writes zeros for the rest.
+        long = cells.filter(cells >= 1e15)
+        if len(long) and (long % 10 == 0).all():
+            rounded |= cells >= 1e15
+    faults.add(rounded, f"{name} was saved as a number and has lost digits; export it as text")
     return text
 
 

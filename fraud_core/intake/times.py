@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
-from zoneinfo import ZoneInfo
+from functools import cache, reduce
+from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
 
@@ -21,8 +22,8 @@ _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1
 _SPELLED = (
     r"(?i)^(?P<date>.*?)(?:(?:T|[\s,_]+(?:at\s)?|:)(?P<hour>[0-9]{1,2})[:h](?P<minute>[0-9]{2})"
     r"(?::(?P<second>[0-9]{2})(?:[.,:](?P<fraction>[0-9]+))?)?\s*(?P<half>[ap]\.?m\.?)?\s*"
-    r"(?P<zone>[a-z]{1,5}|(?:UTC|GMT)?\s?[-+][0-9]{1,2}(?::?[0-9]{2})?(?:\s[a-z]{3,5})?)?"
-    r"(?P<year>\s[0-9]{4})?)?$"
+    r"(?P<zone>[a-z]{1,5}|[a-z]+/[a-z_/-]+|(?:UTC|GMT)?\s?[-+][0-9]{1,2}(?::?[0-9]{2})?(?:\s[a-z]{3,5})?)?"
+    r"(?:\[.*\])?(?P<year>\s[0-9]{4})?)?$"
 )
 _MONTHS = (
     "january januar janvier enero janv ene", "february februar février febrero févr",
@@ -79,8 +80,9 @@ class TimeReader:
         )
         counted = numbers.is_not_null() & ~(compact & (self.origin is None))
         places = odd.arg_true()
-        if counted.any():
-            found = self._from_numbers(numbers.filter(counted), len(text), text.name)
+        # Among dates, a stray number is a bad row and not an epoch time.
+        if counted.sum() >= (text != "").sum() / 2:
+            found = self._from_numbers(numbers.filter(counted), text.name)
             instants = instants.scatter(places.filter(counted), found)
         if not counted.all():
             found = self._from_spelling(rest.filter(~counted))
@@ -98,7 +100,7 @@ class TimeReader:
         parsed = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
         return parsed.dt.replace_time_zone("UTC") if ending else self._localised(parsed)
 
-    def _from_numbers(self, numbers: pl.Series, rows: int, name: str) -> pl.Series:
+    def _from_numbers(self, numbers: pl.Series, name: str) -> pl.Series:
         number = pl.first()
         if self.origin:
             origin = (
@@ -117,7 +119,7 @@ class TimeReader:
             )
         whole = micros.round().cast(pl.Int64, strict=False)
         instants = numbers.to_frame("number").select(whole.cast(INSTANT)).to_series()
-        if not self.origin and instants.null_count() > rows / 2:
+        if not self.origin and instants.null_count() > len(numbers) / 2:
             remedy = (
                 "Set file.time_origin to the moment that it counts from, and file.time_unit "
                 "unless it counts seconds."
@@ -159,6 +161,9 @@ class TimeReader:
         )
         shifted = (pl.col("local") - pl.duration(minutes="offset")).dt.replace_time_zone("UTC")
         instant = pl.when(pl.col("zone").is_null()).then(self._localised(parts["local"]))
+        for zone in filter(_is_named_zone, zones):
+            there = replace(self, zone=zone)._localised(parts["local"])
+            instant = instant.when(pl.col("zone") == zone).then(there)  # type: ignore[assignment]
         return parts.select(instant.otherwise(shifted)).to_series()
 
     def _days(self, text: pl.Series, name: str) -> pl.Series:
@@ -200,19 +205,23 @@ class TimeReader:
         return instants
 
 
+def _is_named_zone(zone: str) -> bool:
+    return "/" in zone and zone in _named_zones()
+
+
+_named_zones = cache(available_timezones)
+
+
 def _joined(columns: Sequence[pl.Series]) -> pl.Series:
     """A date, a time and perhaps a zone as one text. A blank part makes the whole blank."""
-    parts = pl.DataFrame({str(place): as_text(cells) for place, cells in enumerate(columns)})
-    # A spreadsheet gives a date a time of midnight, and a time a date in 1899.
-    bare = pl.all().str.replace(r"^1899-12-3[01] |^(\S+)[ T]00:00:00(?:\.0+)?$", "$1")
-    if (
-        parts["0"].str.contains(r"[ T](?:0[1-9]|[12][0-9]):[0-9]{2}").any()
-        or len(columns) == 2
-        and not parts["1"].str.contains("[0-9]").any()
-    ):
-        bare = pl.all()
+    # A spreadsheet gives a time a date in 1899, and a date a time of midnight.
+    first, *others = (as_text(cells).str.replace("^1899-12-3[01] ", "") for cells in columns)
+    if others[0].str.contains("^[0-9]").any():
+        first = first.str.replace(r"[ T]00:00:00(?:\.0+)?$", "")
+    if len(others) == 1 and first.str.contains("^[0-9]{1,2}:").any():
+        first, others = others[0].str.replace(r"[ T]00:00:00(?:\.0+)?$", ""), [first]
     name = " and ".join(cells.name for cells in columns)
-    return parts.select(pl.concat_str(bare, separator=" ").alias(name)).to_series()
+    return reduce(lambda text, part: text + " " + part, others, first).alias(name)
 
 
 def _read_date(text: str) -> tuple[date | None, date | None]:

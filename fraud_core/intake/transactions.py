@@ -10,7 +10,7 @@ from fraud_core.intake.cards import holds_card_number, tokenise_cards, tokenise_
 from fraud_core.intake.content_ids import content_ids
 from fraud_core.intake.conventions import day_order, decimal_mark
 from fraud_core.intake.header import LINE, Request, quoted
-from fraud_core.intake.numbers import NumberReader, currency_signs, is_missing
+from fraud_core.intake.numbers import currency_signs, decimal_marks, is_missing, read_numbers
 from fraud_core.intake.reading import Faults, Reading
 from fraud_core.intake.rows import FRAUD_WORDS, GENUINE_WORDS, account, read_ids, wanted_rows
 from fraud_core.intake.tables import read_table
@@ -31,12 +31,11 @@ def read_transactions(
 ) -> Reading:
     columns, file, formats = settings.columns, settings.file, dict(formats)
     table = read_table(path, _request(settings), scratch)
-    cells = wanted_rows(table, file, anchor=columns.time[0])
+    cells = wanted_rows(table, file, identity=(columns.time[0], *columns.id))
     faults = Faults(cells[LINE])
-    numbers = NumberReader(
-        [cells[name] for name in (columns.amount, *columns.numeric)],
-        decimal_mark(file.decimal, formats),
-    )
+    numbers = (columns.amount, *columns.numeric)
+    found = decimal_marks([cells[name] for name in numbers], decimal_mark(file.decimal, formats))
+    marks = dict(zip(numbers, found, strict=True))
     times = TimeReader(
         file.timezone or settings.timezone,
         day_order("file", file.day_first, formats),
@@ -48,8 +47,8 @@ def read_transactions(
     faults.add(instants.is_null(), f"{' and '.join(columns.time)} is blank or not a valid time")
     days = instants.dt.convert_time_zone(settings.timezone).dt.date()
     faults.add(_far_ahead(days), f"{columns.time[0]} is far later than the rest of the file")
-    amount, *original = _read_money(cells, settings, numbers, faults)
-    cards = [read_text(cells[name], faults, is_id=True) for name in columns.card]
+    amount, *original = _read_money(cells, settings, marks[columns.amount], faults)
+    cards = [read_text(cells[name], faults) for name in columns.card]
     is_fraud = _read_label(cells.get_column(columns.label or "", default=None), file, faults)
     rows = cells.select(pl.col(LINE).alias("line")).with_columns(
         transaction_id=pl.lit(None, pl.String),
@@ -66,9 +65,9 @@ def read_transactions(
     )
     features = [
         (
-            _read_numeric(cells[name], numbers, faults)
+            _read_numeric(cells[name], marks[name], faults)
             if role == "numeric"
-            else tokenise_strays(read_text(cells[name], faults, role == "entity"), card_key)
+            else tokenise_strays(read_text(cells[name], faults), card_key)
         ).alias(stored_name(name))
         for role, names in columns.listed.items()
         for name in names
@@ -107,11 +106,11 @@ def _far_ahead(days: pl.Series) -> pl.Series:
 
 
 def _read_money(
-    cells: pl.DataFrame, settings: Settings, numbers: NumberReader, faults: Faults
+    cells: pl.DataFrame, settings: Settings, mark: str, faults: Faults
 ) -> list[pl.Series]:
     """The amount and, with a currency column, the currency and the amount in it."""
     name, currency_name, file = settings.columns.amount, settings.columns.currency, settings.file
-    written = numbers.read(cells[name])
+    written = read_numbers(cells[name], mark)
     faults.add(~written.is_finite().fill_null(False), f"{name} is blank or not a finite number")
     faults.add(written.abs() >= MAX_AMOUNT, f"{name} is too large to be an amount")
     original = (written * file.amount_scale).round(4)
@@ -139,8 +138,8 @@ def _read_money(
     ]
 
 
-def _read_numeric(cells: pl.Series, numbers: NumberReader, faults: Faults) -> pl.Series:
-    values = numbers.read(cells).fill_nan(None)
+def _read_numeric(cells: pl.Series, mark: str, faults: Faults) -> pl.Series:
+    values = read_numbers(cells, mark).fill_nan(None)
     if values.null_count() > cells.null_count() and not cells.dtype.is_numeric():
         places = (values.is_null() & (cells.cast(pl.String) != "")).arg_true()
         if len(places):

@@ -20,7 +20,7 @@ _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_DAMAGE = (EOFError, OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _MAX_LAYERS = 3
 DAMAGED = "The file is damaged or incomplete. Have it sent again."
@@ -41,7 +41,10 @@ def unpacked(path: Path, scratch: Path, max_gigabytes: float) -> Iterator[tuple[
                 while block := content.read(1 << 20):
                     file.write(block)
                     check_size(file.tell(), max_gigabytes)
-            except _DAMAGE:
+            except _DAMAGE as error:
+                if isinstance(error, OSError) and error.errno:
+                    # A fault of this machine, such as a full disk, and none of the file.
+                    raise
                 raise Refused(DAMAGED) from None
         else:
             raise Refused("The file is an archive within archives. Unpack it first.")

@@ -4,11 +4,11 @@ Bad rows are already set aside, so the suite runs on the batch's statistics. Its
 same for any file, and no result can hold a value from one.
 """
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
-from fraud_core.intake.checks import Check, checks, profile
+from fraud_core.intake.checks import checks, profile
+from fraud_core.intake.expectations import import_library, run_suite
 from fraud_core.intake.reading import Reading
 from fraud_core.settings import Settings
 
@@ -21,14 +21,14 @@ class Validation:
 
 
 def preload() -> None:
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    import great_expectations  # noqa: F401
+    """Get the slow import over with, as on a thread beside other work."""
+    import_library()
 
 
 def validate(reading: Reading, settings: Settings, recent: list[dict[str, Any]]) -> Validation:
     batch = profile(reading, settings)
     suite = checks(reading, batch, settings, recent)
-    passed = _run(suite)
+    passed = run_suite(suite)
     result = {
         "success": all(passed),
         "expectations": [
@@ -38,23 +38,3 @@ def validate(reading: Reading, settings: Settings, recent: list[dict[str, Any]])
     }
     failures = [check.failure for check, ok in zip(suite, passed, strict=True) if not ok]
     return Validation(failures, result, batch)
-
-
-def _run(suite: list[Check]) -> list[bool]:
-    preload()
-    import great_expectations as gx
-    import pandas as pd
-    from great_expectations.data_context.types.base import ProgressBarsConfig
-
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    statistics = pd.DataFrame({check.name: [float(check.observed)] for check in suite})
-    asset = context.data_sources.add_pandas("intake").add_dataframe_asset("statistics")
-    batch = asset.add_batch_definition_whole_dataframe("batch").get_batch({"dataframe": statistics})
-    expectations = [
-        gx.expectations.ExpectColumnMaxToBeBetween(column=c.name, min_value=c.low, max_value=c.high)
-        for c in suite
-    ]
-    outcome = batch.validate(gx.ExpectationSuite(name="batch", expectations=expectations))
-    passed = {r.expectation_config.kwargs["column"]: bool(r.success) for r in outcome.results}
-    return [passed[check.name] for check in suite]

@@ -2,7 +2,7 @@
 
 import secrets
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,7 +32,10 @@ class Started:
 
 
 def init_workspace(
-    sample: Path, config: Path, chosen: dict[str, Sequence[str]] | None = None, force: bool = False
+    sample: Path,
+    config: Path,
+    chosen: Mapping[str, Sequence[str]] | None = None,
+    force: bool = False,
 ) -> Started:
     if config.exists() and not force:
         raise FraudError(f"{config} exists already. Edit it, or add --force to replace it.")
@@ -99,8 +102,9 @@ def _shorten_delay(guess: Guess, rows: pl.DataFrame) -> None:
 def _facts(reading: Reading) -> dict[str, str]:
     rows = reading.rows
     low, middle, high = rows["amount"].quantile([0, 0.5, 1], interpolation="linear")
+    bad, skipped = len(reading.rejects), reading.rows_skipped
     facts = {
-        "Rows": f"{len(rows):,} good, {len(reading.rejects):,} bad, {reading.rows_skipped:,} skipped",
+        "Rows": f"{len(rows):,} good, {bad:,} bad, {skipped:,} skipped",
         "Dates": f"{rows['business_day'].min()!s} to {rows['business_day'].max()!s}",
         "Amounts": f"{low:,.2f} to {high:,.2f}, median {middle:,.2f}",
     }

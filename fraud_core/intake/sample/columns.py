@@ -8,8 +8,8 @@ import polars as pl
 
 from fraud_core.errors import Refused
 from fraud_core.intake.cards import holds_card_number
-from fraud_core.intake.conventions import day_order, decimal_mark
-from fraud_core.intake.numbers import NumberReader, is_missing
+from fraud_core.intake.conventions import day_order
+from fraud_core.intake.numbers import is_missing, read_numbers
 from fraud_core.intake.texts import as_text
 from fraud_core.intake.times import TimeReader
 
@@ -57,10 +57,7 @@ class Column:
     @cached_property
     def numbers(self) -> pl.Series:
         """The probed values as numbers, under whichever decimal mark reads more of them."""
-        reader = NumberReader([], decimal_mark(".", {}))
-        numbers = reader.read(self.probe)
-        reader.mark = ","
-        return numbers.fill_null(reader.read(self.probe)) if numbers.has_nulls() else numbers
+        return read_numbers(self.probe, ".").fill_null(read_numbers(self.probe, ","))
 
     @property
     def is_numeric(self) -> bool:
@@ -99,4 +96,4 @@ class Column:
 
 
 def share(flags: pl.Series) -> float:
-    return flags.sum() / len(flags) if len(flags) else 0
+    return int(flags.sum()) / len(flags) if len(flags) else 0

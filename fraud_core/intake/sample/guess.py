@@ -1,6 +1,6 @@
 """Which column is which. Every guess can be read and corrected in `fraud.toml`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -27,6 +27,10 @@ from fraud_core.settings.data import (
 FEATURE_LISTS = ("entities", "numeric", "categorical")
 ARBITRARY_ORIGIN = datetime(2020, 1, 1, tzinfo=UTC)
 _MAX_CATEGORIES = 1000
+_SHARED_HISTORIES = (
+    "The file has only pieces of each card, so some cards will share a history. "
+    "Export a card token or fingerprint if you can."
+)
 
 
 @dataclass
@@ -44,7 +48,7 @@ class Guess:
             self.columns[role] = [kept for kept in self.columns.get(role, []) if kept != name]
 
 
-def guess_settings(cells: pl.DataFrame, chosen: dict[str, Sequence[str]]) -> Guess:
+def guess_settings(cells: pl.DataFrame, chosen: Mapping[str, Sequence[str]]) -> Guess:
     """`chosen` holds the id, time, amount, label or card where the user has named them."""
     if cells.is_empty():
         raise FraudError("The sample has a header and no rows. Give one with a few days of rows.")
@@ -52,7 +56,7 @@ def guess_settings(cells: pl.DataFrame, chosen: dict[str, Sequence[str]]) -> Gue
 
 
 class _Guesser:
-    def __init__(self, cells: pl.DataFrame, chosen: dict[str, Sequence[str]]) -> None:
+    def __init__(self, cells: pl.DataFrame, chosen: Mapping[str, Sequence[str]]) -> None:
         self.free = {c.name: Column(c) for c in cells if scrub(c.name) == c.name}
         self.listing = quoted(list(self.free), most=40)
         self.result = Guess()
@@ -74,8 +78,10 @@ class _Guesser:
         found = {}
         for role, find in finders.items():
             found[role] = self.chosen.get(role) or find()
-            for column in found[role]:
-                self.free.pop(column.name, None)
+            # The pieces of a card, such as its brand, are features too.
+            if role != "card" or len(found[role]) == 1:
+                for column in found[role]:
+                    self.free.pop(column.name, None)
         for role in ("time", "amount"):
             if not found[role]:
                 raise FraudError(
@@ -119,9 +125,8 @@ class _Guesser:
             return self._first([names.COUNTED_TIME], lambda column: column.is_numeric)
         found = found or pieces
         midnight = found[0].probe.str.contains(" 00:00:00").all()
-        if midnight or not (
-            found[0].looks_like(":") or found[0].looks_like("^[0-9.]{10,}$") and found[0].is_numeric
-        ):
+        epoch = found[0].is_numeric and found[0].looks_like("^[0-9.]{10,}$")
+        if midnight or not (found[0].looks_like(":") or epoch):
             clock = self._first(names.TIME, lambda column: column.is_clock)
             found += clock or self._first(names.TIME[:2], lambda c: c.looks_like("^[0-9]{6}$"))
         for zone in self._first(["time ?zone|tz"]):
@@ -206,23 +211,20 @@ class _Guesser:
 
     def _card(self) -> list[Column]:
         def fits(column: Column) -> bool:
-            return column.filled > 0.5 and not column.looks_like("[@*]|(?i)xxxx")
+            return column.filled > 0.5 and not column.looks_like(r"@|\p{Sc}|[.,][0-9]{2}$")
 
         card = self._first(names.CARD, fits) or self._first([".*"], lambda c: c.has_card_numbers)
         holder = self._first(names.HOLDER, lambda c: fits(c) and not c.looks_like(r"^\D+ \D+$"))
         if card and holder and card[0].distinct < holder[0].distinct / 2:
             return holder + card
+        if card and card[0].looks_like("[*]|(?i)xxxx"):
+            self.result.notes.append(_SHARED_HISTORIES)
         if card or holder:
             return card or holder
-        pieces = self._first(names.CARD) or [
-            c for c in self.free.values() if c.is_called(names.CARD_PIECE) and c.filled > 0.5
-        ]
+        pieces = [c for c in self.free.values() if c.is_called(names.CARD_PIECE) and c.filled > 0.5]
         if not any(piece.distinct > 10 or piece.uniqueness > 0.2 for piece in pieces):
             return []
-        self.result.notes.append(
-            "The file has only pieces of each card, so some cards will share a history. "
-            "Export a card token or fingerprint if you can."
-        )
+        self.result.notes.append(_SHARED_HISTORIES)
         return pieces
 
     def _live_rows(self) -> None:
@@ -262,7 +264,8 @@ def _role(column: Column) -> str:
         return "empty or always the same"
     if column.mentions(names.FREE_TEXT):
         return "free text"
-    if column.is_called(names.ENTITY):
+    one_of_a_kind = len(column.values) > 20 and column.distinct > 0.95 * len(column.values)
+    if column.is_called(names.ENTITY) and not (one_of_a_kind and column.mentions("ref|reference")):
         return "entities"
     is_code = column.mentions(names.CODE) and not column.is_called(r"id \d+")
     whole = column.probe.str.contains(r"^-?[0-9]+$").all()

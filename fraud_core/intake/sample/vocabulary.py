@@ -11,7 +11,8 @@ ID = (
     rf"(order|event|record|row|unique|retrieval( ref\w*)?) ?({_NUMBER})|{_NUMBER}|rrn|arn|txn|tx",
 )
 TIME = (
-    rf"({_TRANSACTION}|created|creation|occurred|authori[sz]ed|event) ?({_WHEN})\b.*|created( utc)?",
+    rf"({_TRANSACTION}|created|creation|occurred|authori[sz]ed|event) ?({_WHEN})\b.*",
+    "created( utc)?",
     rf"({_WHEN})( (time|utc|gmt|local))*",
     rf".*\b({_WHEN})\b.*",
     ".*",
@@ -26,7 +27,7 @@ AMOUNT = (
 )
 NOT_THE_AMOUNT = "fees?|net|tax|taxes|tip|discounts?|balance|avg|average|mean|currency|count"
 LABEL = (
-    rf"(({_TRANSACTION}) ?)?(is ?)?(fraud|fraudulent|betrug|fraude)( (flag|label|bool|ind|indicator))?",
+    rf"(({_TRANSACTION}) ?)?(is ?)?(fraud|fraudulent|betrug|fraude)( (flag|label|bool|ind\w*))?",
     "class|label|target|y",
     r"(is |has )?(chargeback|charged back|cbk)( flag)?|(confirmed|reported) fraud|fraud reported",
 )
@@ -36,7 +37,8 @@ CARD = (
     "card|cc|karte|kartennummer|carte|tarjeta",
 )
 HOLDER = (
-    rf"(customer|cust|account|acct|user|client|shopper|cardholder|card holder|payer|kunden?) ?({_NUMBER})?",
+    "(customer|cust|account|acct|user|client|shopper|cardholder|card holder|payer|kunden?)"
+    rf" ?({_NUMBER})?",
     "name orig",
 )
 CARD_PIECE = r"(card )?(bin|iin|last ?4|last four|summary)|pan suffix|card brand|card \d"
@@ -66,17 +68,17 @@ PERSONAL = (
     r"|address|addr|city|town|state|county|zip|zipcode|postal|postcode|dob|birth\w*|age|gender|sex"
     r"|job|occupation|employer|income|ssn|passport|ip|iban|cvv|cvc|pin|track|password|exp|expiry"
     r"|expiration|lat|latitude|long|lon|lng|longitude|holder|cardholder|nationality|marital"
-    r"|vorname|nachname|adresse|nom|nombre"
+    r"|last ?4|last four|suffix|summary|card (number|no)|pan|vorname|nachname|adresse|nom"
 )
 PERSONAL_ALONE = "first|last"
 # A merchant's name and address are no person's, and a check's result is not the value checked.
 NOT_PERSONAL = (
     r"merchant|merch|store|shop|terminal|device|product|bank|issuer|category|country|domain|pop"
-    r"|population|check|result|match|response|(account|card) age|addr \d|is"
+    r"|population|check|status|result|match|response|(account|card) age|addr \d|is"
 )
 FREE_TEXT = "description|descriptor|notes?|comments?|memo|message|details|url"
 ENTITY = (
-    r"(merchant|merch|terminal|device|store|shop|seller|payee|customer|account|user|client|shopper"
-    rf"|location|atm|pos|händler) ?({_NUMBER}|name|fingerprint|account|info)?|mid|tid|name dest"
+    r"(merchant|merch|terminal|device|store|shop|seller|payee|location|atm|pos|händler)"
+    rf" ?({_NUMBER}|name|fingerprint|account|info)?|mid|tid|name dest|{HOLDER[0]}"
 )
 CODE = rf"mcc|code|bin|iin|type|category|zip|country|currency|{_NUMBER}|(card|addr) \d"

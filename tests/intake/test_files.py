@@ -1,0 +1,259 @@
+"""However a file is saved, it gives the same rows, and a broken row costs only itself."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import zipfile
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from fraud_core.errors import Refused
+from fraud_core.intake import delimited
+from fraud_core.intake.cards import card_token
+from tests.intake.samples import HEADER, KEY, ROWS, VISA, as_csv, stored, with_columns
+
+CLEAN = as_csv()
+TYPED = [
+    [id, datetime.fromisoformat(at), int(card) if card else None, shop, float(amount), int(fraud)]
+    for id, at, card, shop, amount, fraud in ROWS
+]
+
+
+def zipped(**members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def workbook(**sheets):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"default_date_format": "dd/mm/yy hh:mm"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return buffer.getvalue()
+
+
+def parquet(**types):
+    buffer = io.BytesIO()
+    pl.DataFrame(TYPED, HEADER, orient="row").cast(types).write_parquet(buffer)
+    return buffer.getvalue()
+
+
+def json_lines(rows):
+    return "".join(
+        json.dumps(dict(zip(HEADER, row, strict=True)), default=str) + "\n" for row in rows
+    )
+
+
+SAVED = {
+    "semicolons": as_csv(delimiter=";"),
+    "tabs": as_csv(delimiter="\t"),
+    "bars": as_csv(delimiter="|"),
+    "all quoted": as_csv(quoting=1),
+    "CRLF": as_csv(lineterminator="\r\n"),
+    "CR": as_csv(lineterminator="\r"),
+    "no last line end": CLEAN.rstrip(),
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+    "title": 'Report,,\nFrom 1 March; all "shops\n\n' + CLEAN,
+    "Excel's hint": "sep=;\n" + as_csv(delimiter=";"),
+    "blank rows": CLEAN.replace("\n", "\n\n,,,,,\n  \n"),
+    "totals": CLEAN + "Total,,,,1223.55,1\n",
+    "short totals": CLEAN + "Total: 3 rows\n",
+    "header again": as_csv(ROWS[:1]) + as_csv(ROWS[1:]),
+    "other order": as_csv([row[::-1] for row in ROWS], HEADER[::-1]),
+    "other spelling": as_csv(header=["ID", " Time ", "CARD", "Merchant_", "Amount", "Fraud?"]),
+    "new column": as_csv([[*row, "x"] for row in ROWS], [*HEADER, "Fee (EUR, net)"], delimiter=";"),
+    "delimiter ends rows": as_csv([[*row, ""] for row in ROWS]),
+    "delimiter ends header": as_csv(header=[*HEADER, ""]),
+    "spaces after commas": as_csv(quoting=1).replace('","', '", "'),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": zipped(**{"day.csv": CLEAN, "__MACOSX/._day.csv": "x"}),
+    "Parquet": parquet(),
+    "Parquet with floats": parquet(card=pl.Float64, amount=pl.Float32, fraud=pl.Float64),
+    "Parquet with others": parquet(
+        card=pl.Decimal(20, 2), amount=pl.Decimal(10, 2), fraud=pl.Boolean,
+        merchant=pl.Categorical, id=pl.Binary, time=pl.Datetime("ns", "UTC"),
+    ),
+    "xlsx": workbook(day=[HEADER, *TYPED]),
+    "xlsx of text": workbook(day=[HEADER, *ROWS]),
+    "xlsx report": workbook(
+        about=[["Notes"]], day=[[], ["Report"], HEADER, *TYPED, [], ["", "Total", "", "", 1223.55]]
+    ),
+    "JSON Lines": json_lines(TYPED),
+    "JSON Lines of text": json_lines(ROWS),
+}  # fmt: skip
+
+
+def test_clean_file(read):
+    assert stored(read(CLEAN, name="a[1].csv"))[0] == {
+        "transaction_id": "000123",
+        "occurred_at": datetime(2026, 3, 14, 9, 30, tzinfo=UTC),
+        "business_day": date(2026, 3, 14),
+        "amount": 1234.56,
+        "card_id": card_token(VISA, KEY),
+        "approved": True,
+        "is_fraud": False,
+        "merchant": "Café Müller",
+    }
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_same_rows(read, form):
+    for columns in ({}, {"id": []}):
+        reading = read(SAVED[form], columns=columns)
+        assert reading.rejects.is_empty()
+        assert stored(reading) == stored(read(CLEAN, columns=columns))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize(
+    "shop", ["Café", "Müller Straße", "£ land", "5 €", "São João", "Joe\u2019s"]
+)
+def test_short_western_files(read, shop, encoding):
+    assert read(with_columns(merchant=[shop]).encode(encoding)).rows["merchant"][0] == shop
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le"])
+def test_first_accent_comes_late(read, encoding):
+    content = with_columns(merchant=["shop"] * 8000 + ["Café"]).encode(encoding)
+    assert read(content).rows["merchant"][-1] == "Café"
+
+
+def test_other_code_pages_are_named(read):
+    content = with_columns(merchant=["Łódź"]).encode("cp1250")
+    assert read(content, file={"encoding": "cp1250"}).rows["merchant"][0] == "Łódź"
+    with pytest.raises(Refused, match=r"file\.encoding"):
+        read(content, file={"encoding": "utf-8"})
+
+
+@pytest.mark.parametrize("block", [delimited.BLOCK, 70])
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ("9,2026-03-14 09:30:00,c,shop,1,234.50,0", "has 7 fields"),
+        ("9,2026-03-14 09:30:00,c", "has 3 fields"),
+        ('9,2026-03-14 09:30:00,c,"shop,5.50,0', "quotation mark"),
+        ('9,2026-03-14 09:30:00,c,shop,5.50,"0', "quotation mark"),
+        ("9,2026-03-14 09:30:00,c,sh\0op,5.50,0", "NUL"),
+        (f"9,2026-03-14 09:30:00,c,{'x' * 600},5.50,0", "longer than"),
+        (",2026-03-14 09:30:00,c,shop,5.50,0", "id is blank"),
+        ("9,soon,c,shop,5.50,0", "time is blank or not"),
+        ("9,,c,Total,5.50,0", "time is blank or not"),
+        ("9,2026-03-14 09:30:00,4.11111E+15,shop,5.50,0", "lost digits"),
+        ("9,2026-03-14 09:30:00,c,shop,5.50,maybe", "file.fraud_values"),
+    ],
+)
+def test_a_bad_row_costs_only_itself(read, monkeypatch, block, row, reason):
+    monkeypatch.setattr(delimited, "BLOCK", block)
+    good = with_columns(merchant=["two\nlines", 'a 5" nail', "Total"])
+    for content, line in (
+        (f"Title\n{good}\n{row}", 8),
+        (good.replace("\n2,", f"\n{row}\n2,"), 5),
+        (good.replace("\n0,", f"\n{row}\n0,"), 2),
+    ):
+        reading = read(content)
+        assert reading.rows["merchant"].to_list() == ["two\nlines", 'a 5" nail', "Total"]
+        assert reading.rejects["line"].to_list() == [line]
+        assert reason in reading.rejects["reason"][0]
+
+
+def test_a_last_row_with_only_a_sum_is_skipped(read):
+    assert read(CLEAN + ",,,,1223.55,\n").rows_skipped == 1
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between(read):
+    content = with_columns(merchant=["OPEN", "b", "c", "CLOSE"])
+    reading = read(content.replace("OPEN", '"a').replace("CLOSE", 'd"'))
+    assert reading.rows["merchant"].to_list() == ["b", "c", 'd"']
+    assert reading.rejects["line"].to_list() == [2]
+
+
+def test_first_quote_comes_late(read):
+    rows = read(with_columns(merchant=["shop"] * 30_000 + ["a, b"])).rows
+    assert rows.select("line", "merchant").row(-1) == (30_002, "a, b")
+
+
+def test_text_stays_text(read):
+    ids = ["9000000000000000001", "9000000000000000002", "000123", "123"]
+    content = with_columns(id=ids, card=[*ids[:2], "", "596.0"], kind=["0742", "NA", "NULL", ""])
+    rows = read(content, columns={"categorical": ["kind"]}).rows
+    assert rows["transaction_id"].to_list() == ids
+    assert rows["card_id"].n_unique() == 4
+    assert rows["card_id"][2:].to_list() == [None, "596"]
+    assert rows["kind"].to_list() == ["0742", "NA", "NULL", None]
+
+
+def test_long_ids_in_typed_files(read):
+    rows = [[9000000000000000001 + n, *TYPED[0][1:]] for n in range(2)]
+    ids = read(json_lines(rows) + "{broken\n[1]\n")
+    assert ids.rows["transaction_id"].to_list() == [str(row[0]) for row in rows]
+    assert ids.rejects["line"].to_list() == [3, 4]
+    assert read(workbook(day=[HEADER, *rows])).rejects["reason"].str.contains("lost").sum() == 2
+    cut = [["1", TYPED[0][1], 4111111111111110, *TYPED[0][3:]]]
+    assert read(workbook(day=[["Report"], HEADER, *cut])).rejects["line"].to_list() == [3]
+
+
+def test_typed_numbers_need_no_decimal_mark(read):
+    rows = [[*TYPED[0][:4], 1.234, 0]]
+    for content in (json_lines(rows), workbook(day=[HEADER, *rows])):
+        assert read(content, formats={"file.decimal": ","}).rows["amount"][0] == 1.234
+
+
+def test_typed_date_and_time_columns(read):
+    header, row = ["id", "day", "clock", "amount"], [1, date(2026, 3, 14), time(9, 30), Decimal(5)]
+    buffer = io.BytesIO()
+    pl.DataFrame([row], header, orient="row").write_parquet(buffer)
+    for content in (buffer.getvalue(), workbook(day=[header, row])):
+        rows = read(content, columns={"time": ["day", "clock"], "card": [], "entities": []}).rows
+        assert rows["occurred_at"][0] == datetime(2026, 3, 14, 9, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("content", [as_csv([]), workbook(day=[HEADER])], ids=["csv", "xlsx"])
+def test_header_alone_reads_as_no_rows(read, content):
+    for columns in ({}, {"id": []}):
+        reading = read(content, columns=columns)
+        assert reading.rows_read == 0
+        assert reading.rows.schema == read(CLEAN).rows.schema
+
+
+REFUSALS = {
+    "is empty": "",
+    "no column 'amount'.*'value'": CLEAN.replace("amount", "value"),
+    "no header row": CLEAN.split("\n", 1)[1],
+    "no header row with": bytes(range(1, 128)) * 9,
+    "2 columns called 'amount'": as_csv([], [*HEADER, "amount"]),
+    "more than 2,000 columns": as_csv([], [*HEADER, *map(str, range(2000))]),
+    "line is longer": CLEAN + "x" * 1_100_000,
+    "damaged": gzip.compress(CLEAN.encode())[:-20],
+    "damaged or": parquet()[:-20],
+    "damaged or incomplete": SAVED["xlsx"][:-40],
+    "is damaged": SAVED["bzip2"][:20] + b"x" * 200,
+    "holds 2 files": zipped(a=CLEAN, b=CLEAN),
+    r"file\.sheet": workbook(a=[HEADER, *ROWS], b=[HEADER, *ROWS]),
+    "one object on each line": json.dumps([{"id": 1}], indent=2),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_refusals_name_the_cause(read, message):
+    with pytest.raises(Refused, match=message) as refusal:
+        read(REFUSALS[message])
+    assert VISA not in str(refusal.value)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped(a=data)], ids=["gzip", "zip"])
+def test_the_size_limit_is_on_the_unpacked_file(read, pack):
+    with pytest.raises(Refused, match=r"file\.max_gigabytes"):
+        read(pack(CLEAN.encode() + b"\n" * 3_000_000), file={"max_gigabytes": 0.001})
