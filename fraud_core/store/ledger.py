@@ -51,3 +51,18 @@ def store_tallies(tx: Transaction) -> None:
     """Changes no figure: it only spares readers from counting the changed days again."""
     lock(tx)
     tx.execute("ledger.store_tallies")
+
+
+def forget_transactions(tx: Transaction, ids: list[str]) -> None:
+    """Remove their scores, alerts and labels, and keep what they added to the ledger."""
+    lock(tx)
+    tx.execute("removal.forget_transactions", ids=ids)
+    store_tallies(tx)
+
+
+def forget_days(tx: Transaction, first_stored: date, before: date) -> None:
+    """Remove these days' scores, alerts and labels, and keep their figures."""
+    lock(tx)
+    tx.execute("removal.hold_days_before", first_stored=first_stored, day=before)
+    store_tallies(tx)
+    tx.execute("removal.forget_days_before", day=before)

@@ -1,6 +1,6 @@
 -- Wherever alerts are updated here, rows that a reviewer's transaction holds are skipped, so a
 -- night never waits for a reviewer and the two cannot deadlock.
--- `IN (...) IS TRUE` is a hashed look-up, where a join would depend on fresh statistics.
+-- Arrays, INTERSECT and `IN (...) IS TRUE` stand where a join would depend on fresh statistics.
 
 -- name: settings
 SELECT * FROM fraud.review_settings;
@@ -48,13 +48,15 @@ WHERE alert_id = ANY (ARRAY(SELECT alert_id FROM placed WHERE is_overflow <> was
 UPDATE fraud.alerts SET status = 'charged_back', claimed_by = NULL, claimed_until = NULL
 WHERE alert_id = ANY (ARRAY(
     SELECT alert_id FROM fraud.alerts
-    WHERE status = 'open' AND transaction_id IN (
+    WHERE status = 'open' AND transaction_id = ANY (ARRAY(
+        SELECT transaction_id FROM fraud.alerts WHERE status = 'open'
+        INTERSECT
         SELECT chargeback.transaction_id
         FROM (SELECT DISTINCT business_day FROM fraud.alerts WHERE status = 'open') AS day,
         LATERAL (
             SELECT transaction_id FROM fraud.known_chargebacks WHERE business_day = day.business_day OFFSET 0
         ) AS chargeback
-    ) IS TRUE
+    ))
     FOR UPDATE SKIP LOCKED
 ));
 

@@ -30,9 +30,11 @@ SELECT * FROM fraud.alerts_in_context
 WHERE status = 'overflow' AND business_day = ANY (ARRAY(
     SELECT DISTINCT business_day FROM fraud.scorings
     WHERE night > (SELECT last_night - expire_days FROM fraud.clock, fraud.review_settings)
-))
+)) AND NOT EXISTS (
+    SELECT FROM fraud.known_chargebacks WHERE transaction_id = alerts_in_context.transaction_id OFFSET 0
+)
 ORDER BY expected_saving DESC, alert_id;
-COMMENT ON VIEW fraud.review_overflow IS 'Recent alerts that fell outside their day''s capacity, most expected saving first.';
+COMMENT ON VIEW fraud.review_overflow IS 'Recent alerts that fell outside their day''s capacity and have no chargeback, most expected saving first.';
 
 CREATE VIEW fraud.review_cards AS
 SELECT

@@ -1,11 +1,9 @@
 CREATE TABLE fraud.reviewers (
     login text PRIMARY KEY,
-    is_own_login boolean NOT NULL,
     added_at timestamptz NOT NULL DEFAULT now()
 );
 COMMENT ON TABLE fraud.reviewers IS 'The logins that `fraud reviewer add` has let in.';
 COMMENT ON COLUMN fraud.reviewers.login IS 'The database user.';
-COMMENT ON COLUMN fraud.reviewers.is_own_login IS 'True if that command made the login, and so may reset or drop it.';
 COMMENT ON COLUMN fraud.reviewers.added_at IS 'When, by the wall clock.';
 
 -- Roles belong to the server, so a member of fraud_reviewer may review in each of its databases.
@@ -27,6 +25,10 @@ BEGIN
     GRANT EXECUTE ON FUNCTION fraud.saving TO PUBLIC;
     IF (SELECT pg_get_userbyid(datdba) = current_user FROM pg_database WHERE datname = current_database()) THEN
         EXECUTE format('REVOKE CREATE, TEMPORARY ON DATABASE %I FROM PUBLIC', current_database());
+        -- Everyone has this right in a database made before PostgreSQL 15.
+        IF has_schema_privilege('public', to_regnamespace('public'), 'CREATE') THEN
+            REVOKE CREATE ON SCHEMA public FROM PUBLIC;
+        END IF;
     END IF;
 
     FOR reviewer IN

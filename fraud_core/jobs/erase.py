@@ -1,0 +1,39 @@
+"""Find one card's token, or remove all that is stored about it."""
+
+from dataclasses import dataclass
+
+from fraud_core.errors import FraudError
+from fraud_core.intake.cards import card_token
+from fraud_core.jobs.secrets import checked_card_key
+from fraud_core.store import ledger, transactions
+from fraud_core.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Erased:
+    card_id: str
+    transactions: int
+    verdicts: int
+
+
+def stored_card_id(workspace: Workspace, card: str) -> str:
+    """A card number's token. Any other id is stored as it is."""
+    with workspace.transaction() as tx:
+        return card_token(card.strip(), checked_card_key(workspace, tx))
+
+
+def erase_card(workspace: Workspace, card: str) -> Erased:
+    card_id = stored_card_id(workspace, card)
+    with workspace.transaction() as tx:
+        tx.lock("arrivals")
+        # A run that has already read the card's rows would write their scores and alerts later.
+        tx.execute("removal.wait_for_scoring")
+        ids = transactions.erase_card(tx, card_id)
+        ledger.forget_transactions(tx, ids)
+        verdicts = tx.execute("removal.blank_verdicts", card_id=card_id)
+        if not ids and not verdicts:
+            raise FraudError(
+                "Nothing is stored about that card, so nothing was erased. "
+                "Give its number, or its card_id as fraud.transactions shows it."
+            )
+    return Erased(card_id, len(ids), verdicts)

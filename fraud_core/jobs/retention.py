@@ -1,0 +1,60 @@
+"""Remove the rows of days that nothing needs any more. The ledger and the verdicts stay."""
+
+import logging
+from datetime import date, timedelta
+from typing import Any
+
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.settings import Settings
+from fraud_core.store import ledger, transactions
+from fraud_core.store.database import Transaction
+from fraud_core.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+# Nights that were scored, not days of the calendar: years of history are not thrown away by the
+# first night after them, and neither is everything by one transaction with a mistyped year.
+DEFAULT_NIGHTS = 400
+
+
+def apply_retention(workspace: Workspace) -> None:
+    settings = workspace.settings
+    with workspace.transaction() as tx:
+        tx.lock("arrivals")
+        stored = tx.row("removal.landmarks", nights=DEFAULT_NIGHTS)
+        wanted = _first_day_wanted(stored, settings.retention.days)
+        if wanted is None or stored.first_stored is None or wanted <= stored.first_stored:
+            return
+        needed, reason = _first_day_needed(tx, settings, stored.first_stored)
+        if needed < wanted:
+            log.info("Retention keeps the days from %s on, %s.", needed, reason)
+        kept_from = min(needed, wanted)
+        if kept_from <= stored.first_stored:
+            return
+        transactions.drop_days_before(tx, kept_from)
+        ledger.forget_days(tx, stored.first_stored, kept_from)
+    log.info("Retention removed the transactions before %s.", kept_from)
+
+
+def _first_day_wanted(stored: Any, days: int | None) -> date | None:
+    if days is None or stored.last_night is None:
+        return stored.first_of_last_nights
+    return stored.last_night - timedelta(days - 1)
+
+
+def _first_day_needed(tx: Transaction, settings: Settings, first_stored: date) -> tuple[date, str]:
+    first = tx.row("removal.needs", first_stored=first_stored)
+    if first.last_mature is None:
+        return first_stored, "since no labels cover them yet"
+    lookback = FeatureSpec.of(settings).lookback_days - 1
+    needs = [
+        (first.last_mature, settings.training.days - 1 + lookback, "for training (training.days)"),
+        (first.unscored, lookback, "for transactions that await a score"),
+        (first.in_queue, 0, "for alerts in the queue"),
+        (first.not_final, 0, "since their savings are not final (labels.final_days)"),
+    ]
+    return min(
+        (day - timedelta(min(earlier, (day - first_stored).days)), reason)
+        for day, earlier, reason in needs
+        if day
+    )

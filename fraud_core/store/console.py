@@ -1,0 +1,46 @@
+"""A person's own SQL, with its result as PostgreSQL spells it."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import psycopg2
+from psycopg2 import extensions
+
+_NUMBER_TYPES = (extensions.INTEGER, extensions.LONGINTEGER, extensions.FLOAT, extensions.DECIMAL)
+_NUMBERS = {oid for kind in _NUMBER_TYPES for oid in kind.values}
+_AS_TEXT = extensions.new_type(tuple(extensions.string_types), "TEXT", lambda text, _: text)
+_AS_WORD = extensions.new_type(
+    extensions.BOOLEAN.values, "WORD", lambda text, _: {"t": "true", "f": "false"}.get(text)
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    """`columns` is empty for a statement that returns no rows, such as an UPDATE."""
+
+    columns: list[str]
+    is_number: list[bool]
+    rows: list[tuple[str | None, ...]]
+    status: str
+
+
+def run(url: str, timezone: str, text: str) -> Result:
+    with closing(psycopg2.connect(url, client_encoding="utf8")) as connection:
+        connection.autocommit = True  # as in psql, which lets VACUUM run too
+        cursor = connection.cursor()
+        extensions.register_type(_AS_TEXT, cursor)
+        extensions.register_type(_AS_WORD, cursor)
+        cursor.execute(
+            "SET timezone = %s; SET datestyle = ISO; SET jit = off;SET search_path = fraud, public",
+            [timezone],
+        )
+        cursor.execute(text)
+        if connection.info.transaction_status != extensions.TRANSACTION_STATUS_IDLE:
+            raise psycopg2.ProgrammingError("BEGIN has no COMMIT, so nothing was stored.")
+        columns = cursor.description or ()
+        return Result(
+            [column.name for column in columns],
+            [column.type_code in _NUMBERS for column in columns],
+            cursor.fetchall() if columns else [],
+            cursor.statusmessage,
+        )

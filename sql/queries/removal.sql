@@ -1,0 +1,69 @@
+-- What a removed row added to the ledger is sealed into fraud.tallies first, so no total changes.
+
+-- name: wait_for_scoring
+SELECT FROM fraud.parts WHERE state = 'due' ORDER BY part_id FOR NO KEY UPDATE;
+
+-- name: forget_transactions
+SELECT FROM fraud.alerts WHERE transaction_id = ANY (%(ids)s::text[]) ORDER BY alert_id FOR UPDATE;
+WITH days AS (
+    SELECT DISTINCT business_day FROM fraud.scores WHERE transaction_id = ANY (%(ids)s::text[])
+), marked AS (
+    INSERT INTO fraud.changed_days SELECT * FROM days
+)
+INSERT INTO fraud.tallies
+SELECT
+    business_day, part_id, alerts, overflow, expected_savings, frauds_caught, loss_caught,
+    frauds_missed, loss_missed, reviews, frauds_confirmed, loss_confirmed, true
+FROM fraud.outcomes
+WHERE business_day = ANY (ARRAY(SELECT * FROM days)) AND transaction_id = ANY (%(ids)s::text[]);
+DELETE FROM fraud.alerts WHERE transaction_id = ANY (%(ids)s::text[]);
+DELETE FROM fraud.labels WHERE transaction_id = ANY (%(ids)s::text[]);
+DELETE FROM fraud.scores WHERE transaction_id = ANY (%(ids)s::text[]);
+
+-- name: blank_verdicts
+UPDATE fraud.verdicts SET alert_id = NULL, note = NULL, transaction_id = NULL, card_id = NULL
+WHERE card_id = %(card_id)s;
+
+-- name: landmarks
+SELECT
+    (SELECT last_night FROM fraud.clock),
+    (
+        SELECT min(business_day) FROM fraud.parts
+        WHERE EXISTS (SELECT FROM fraud.part_columns WHERE part_id = parts.part_id)
+    ) AS first_stored,
+    (
+        SELECT business_day FROM fraud.ledger_days ORDER BY business_day DESC OFFSET %(nights)s - 1 LIMIT 1
+    ) AS first_of_last_nights;
+
+-- name: needs
+-- The first day that each kind of work still depends on.
+SELECT
+    (SELECT min(business_day) FROM fraud.parts WHERE state IN ('waiting', 'due')) AS unscored,
+    (SELECT min(business_day) FROM fraud.alerts WHERE status = 'open') AS in_queue,
+    (
+        SELECT min(business_day) FROM fraud.savings_reports
+        WHERE NOT is_final AND business_day >= %(first_stored)s
+    ) AS not_final,
+    (
+        SELECT max(business_day) FROM fraud.parts, fraud.review_settings, fraud.clock
+        WHERE business_day <= last_night - maturity_days AND (
+            has_labels OR business_day + maturity_days <= (SELECT max(covers_through) FROM fraud.label_arrivals)
+        )
+    ) AS last_mature;
+
+-- name: hold_days_before
+SELECT FROM fraud.alerts WHERE business_day < %(day)s ORDER BY alert_id FOR UPDATE;
+INSERT INTO fraud.changed_days
+SELECT business_day FROM fraud.ledger_days WHERE business_day >= %(first_stored)s AND business_day < %(day)s;
+
+-- name: forget_days_before
+UPDATE fraud.tallies SET is_sealed = true WHERE business_day < %(day)s AND NOT is_sealed;
+DELETE FROM fraud.alerts WHERE business_day < %(day)s;
+DELETE FROM fraud.scores WHERE business_day < %(day)s;
+DELETE FROM fraud.labels WHERE business_day < %(day)s;
+UPDATE fraud.scorings SET sample = NULL WHERE business_day < %(day)s AND sample IS NOT NULL;
+-- What else came with files of that time: labels whose transaction never arrived, and bad rows.
+DELETE FROM fraud.labels
+WHERE business_day IS NULL AND batch_id IN (SELECT batch_id FROM fraud.batches WHERE (last_day >= %(day)s) IS NOT TRUE);
+DELETE FROM fraud.rejected_rows
+WHERE batch_id IN (SELECT batch_id FROM fraud.batches WHERE (last_day >= %(day)s) IS NOT TRUE);

@@ -1,0 +1,54 @@
+-- Braces stand for names, which cannot be parameters.
+
+-- name: find
+-- The comment marks a login as made for this database, and so as ours to reset or drop.
+SELECT
+    EXISTS (SELECT FROM pg_roles WHERE rolname = %(login)s) AS is_taken,
+    EXISTS (
+        SELECT FROM pg_roles
+        WHERE rolname = %(login)s AND shobj_description(oid, 'pg_authid') = %(mark)s
+    ) AS is_ours,
+    EXISTS (SELECT FROM fraud.reviewers WHERE login = %(login)s) AS is_listed,
+    %(login)s = current_user AS is_owner;
+
+-- name: create_login
+CREATE ROLE {login} LOGIN;
+COMMENT ON ROLE {login} IS {mark};
+GRANT CONNECT ON DATABASE {database} TO {login};
+-- A forgotten transaction would hold its alerts, and any change to the tables, for ever.
+ALTER ROLE {login} SET idle_in_transaction_session_timeout = '1h';
+
+-- name: set_up_login
+ALTER ROLE {login} PASSWORD {verifier};
+ALTER ROLE {login} IN DATABASE {database} SET search_path = fraud;
+ALTER ROLE {login} IN DATABASE {database} SET timezone = {timezone};
+
+-- name: admit
+INSERT INTO fraud.reviewers (login) VALUES (%(login)s) ON CONFLICT DO NOTHING;
+CALL fraud.set_access();
+
+-- name: unlist
+DELETE FROM fraud.reviewers WHERE login = %(login)s;
+UPDATE fraud.alerts SET claimed_by = NULL, claimed_until = NULL
+WHERE alert_id = ANY (ARRAY(
+    SELECT alert_id FROM fraud.alerts WHERE status = 'open' AND claimed_by = %(login)s
+    FOR UPDATE SKIP LOCKED
+));
+
+-- name: revoke
+REVOKE ALL ON ALL TABLES IN SCHEMA fraud FROM {login};
+REVOKE ALL ON ALL ROUTINES IN SCHEMA fraud FROM {login};
+REVOKE ALL ON SCHEMA fraud FROM {login};
+
+-- name: drop_login
+REVOKE ALL ON DATABASE {database} FROM {login};
+DROP ROLE {login};
+
+-- name: list
+SELECT
+    login,
+    added_at::date AS added,
+    count(verdict_id) AS verdicts,
+    date_trunc('second', max(resolved_at)) AS last_verdict
+FROM fraud.reviewers LEFT JOIN fraud.verdicts ON reviewer = login
+GROUP BY login ORDER BY login;

@@ -1,0 +1,84 @@
+import logging
+
+import pytest
+
+from fraud_core.jobs import retention
+from fraud_core.jobs.ledger import update_ledger
+from fraud_core.jobs.retention import apply_retention
+from fraud_core.store import ledger
+from tests.conftest import sql
+from tests.review.desk import Row, configure, day, report, resolve, score
+
+BRIEF = "final_days = 5\n[training]\ndays = 10\n"
+NIGHTS = [1, 100, 200, 290, 300]
+
+
+def live(workspace, nights=NIGHTS, has_labels=True):
+    for n in nights:
+        rows = Row(f"caught {n}", fraud=True), Row(f"missed {n}", 30, 0, fraud=True), Row(f"f{n}")
+        score(workspace, n, *rows, has_labels=has_labels)
+
+
+def days_in(workspace, table="transactions"):
+    found = sql(workspace, f"SELECT DISTINCT business_day FROM fraud.{table} ORDER BY 1")
+    return [(row[0] - day(0)).days for row in found]
+
+
+def test_old_rows_go_and_the_ledger_and_the_verdicts_stay(workspace):
+    workspace = configure(workspace, BRIEF + "[retention]\ndays = 101\n")
+    live(workspace, NIGHTS[:1])
+    resolve(workspace, "caught 1", "fraud", "blocked")
+    live(workspace, NIGHTS[1:])
+    before = sql(workspace, "SELECT * FROM fraud.savings_reports")
+    assert before[0].confirmed_savings == 95
+
+    apply_retention(workspace)
+    for table in ("transactions", "scores", "alerts", "labels"):
+        assert days_in(workspace, table) == [200, 290, 300]
+    assert sql(workspace, "SELECT * FROM fraud.savings_reports") == before
+    assert sql(workspace, "SELECT note FROM fraud.review_trail") == [("blocked",)]
+
+    with workspace.transaction() as tx:
+        ledger.after_labels(tx, map(day, NIGHTS))
+    update_ledger(workspace)
+    apply_retention(workspace)
+    assert sql(workspace, "SELECT * FROM fraud.savings_reports") == before
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept", "reason"),
+    [
+        (BRIEF, [290, 300], "for training"),
+        ("final_days = 5\n[training]\ndays = 80\n", [200, 290, 300], "for training"),
+        ("final_days = 201\n[training]\ndays = 10\n", [100, 200, 290, 300], "not final"),
+        (BRIEF + "[review]\nexpire_days = 101\n", [200, 290, 300], "in the queue"),
+    ],
+)
+def test_retention_spares_what_is_still_needed(workspace, caplog, settings, kept, reason):
+    workspace = configure(workspace, settings + "[retention]\ndays = 1\n")
+    live(workspace)
+    with caplog.at_level(logging.INFO):
+        apply_retention(workspace)
+    assert days_in(workspace) == kept
+    assert reason in caplog.text
+
+
+def test_nothing_goes_while_no_labels_cover_it_or_it_awaits_a_score(workspace):
+    workspace = configure(workspace, BRIEF + "[retention]\ndays = 1\n")
+    live(workspace, has_labels=False)
+    apply_retention(workspace)
+    assert days_in(workspace) == NIGHTS
+    report(workspace)
+    sql(workspace, "UPDATE fraud.parts SET state = 'waiting' WHERE business_day = %s", day(200))
+    apply_retention(workspace)
+    assert days_in(workspace) == [200, 290, 300]
+
+
+def test_the_default_counts_nights_so_one_far_date_removes_nothing(workspace, monkeypatch):
+    monkeypatch.setattr(retention, "DEFAULT_NIGHTS", 4)
+    live(workspace, [1, 2, 3, 9000])
+    apply_retention(workspace)
+    assert days_in(workspace) == [1, 2, 3, 9000]
+    live(workspace, [9001, 9500])
+    apply_retention(workspace)
+    assert days_in(workspace) == [3, 9000, 9001, 9500]
