@@ -44,6 +44,18 @@ class Rows:
         ]
         return np.sort(np.concatenate(drawn))
 
+    def at_most(self, count: int, rng: np.random.Generator, replace: bool = False) -> "Rows":
+        """A draw that gives the rarer class up to half the places, weighted back to each class."""
+        classes = sorted((np.flatnonzero(self.is_fraud), np.flatnonzero(~self.is_fraud)), key=len)
+        weight = np.zeros(len(self))
+        for members, classes_left in zip(classes, (2, 1), strict=True):
+            places = min(len(members), count // classes_left)
+            times = np.bincount(rng.choice(members, places, replace), minlength=len(self))
+            weight += self.weight * times * len(members) / places
+            count -= places
+        drawn = weight > 0
+        return Rows(self.x[drawn], self.is_fraud[drawn], weight[drawn])
+
 
 def require_both_classes(is_fraud: Flags, least: int, purpose: str) -> None:
     for kind, count in (("frauds", is_fraud.sum()), ("genuine rows", (~is_fraud).sum())):

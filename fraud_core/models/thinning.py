@@ -11,13 +11,18 @@ GENUINE_ROWS = (16_000, 70_000)
 PILOT_FRAUDS, PILOT_GENUINE = 4_000, 8_000
 
 
-def thin(rows: Rows, seed: int, max_rows: int | None = None) -> Rows:
-    """Keeps the frauds, and each genuine row by how hard a cheap model finds it, weighted back."""
-    frauds = rows.frauds
+def quota(frauds: int, max_rows: int | None) -> tuple[int, int]:
+    """How many frauds and genuine rows are worth keeping."""
     genuine = int(np.clip(GENUINE_PER_FRAUD * frauds, *GENUINE_ROWS))
     if max_rows:
         frauds = min(frauds, max_rows // 3)
         genuine = min(genuine, max_rows - frauds)
+    return frauds, genuine
+
+
+def thin(rows: Rows, seed: int, max_rows: int | None = None) -> Rows:
+    """Keeps the frauds, and each genuine row by how hard a cheap model finds it, weighted back."""
+    frauds, genuine = quota(rows.frauds, max_rows)
     if frauds == rows.frauds and genuine >= len(rows) - frauds:
         return rows
     rng = np.random.default_rng(seed)

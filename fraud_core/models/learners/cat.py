@@ -33,14 +33,12 @@ class SymmetricTrees(Scorer):
         return cls(catboost.CatBoost().load_model(blob=blob))
 
 
-def boost(
-    rows: Rows, seed: int, learning_rate: float | None, l2_leaf_reg: float, **params: Any
-) -> SymmetricTrees:
+def boost(rows: Rows, seed: int, l2_leaf_reg: float, **params: Any) -> SymmetricTrees:
     fixed = {
         "loss_function": "Logloss",
-        "learning_rate": learning_rate or 0.06,
         "l2_leaf_reg": l2_leaf_reg / rows.weight.mean(),  # CatBoost multiplies it by that mean
-        "boost_from_average": True,
+        # From a rare base rate the first Newton steps overshoot, and CatBoost cannot cap them.
+        "boost_from_average": False,
         "leaf_estimation_iterations": 1,
         "random_seed": seed,
         "thread_count": threads(),

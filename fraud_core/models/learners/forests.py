@@ -38,12 +38,9 @@ def _grow(
         raise ValueError("it needs a tree or more.")
 
     def grow(tree_seed: int) -> Any:
-        rng = np.random.default_rng(tree_seed)
-        drawn = rng.choice(len(rows), min(len(rows), max_samples), replace=bootstrap)
-        chosen, times = np.unique(drawn, return_counts=True)
-        sample = rows[chosen]
+        sample = rows.at_most(max_samples, np.random.default_rng(tree_seed), bootstrap)
         tree = DecisionTreeClassifier(random_state=tree_seed, **params)
-        return tree.fit(sample.x, sample.is_fraud, sample_weight=sample.weight * times)
+        return tree.fit(sample.x, sample.is_fraud, sample_weight=sample.weight)
 
     with ThreadPoolExecutor(threads()) as pool:
         seeds = np.random.default_rng(seed).integers(2**31, size=n_estimators).tolist()

@@ -1,7 +1,7 @@
 """Support vector machines, scored by matrix products: many times faster than libsvm's loop."""
 
 import io
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -45,16 +45,8 @@ class SupportVectors(Scorer):
         return cls(**{key: value if value.ndim else value.item() for key, value in saved.items()})
 
 
-def bounded(rows: Rows, seed: int) -> Rows:
-    """At most MAX_ROWS rows, with each class's total weight unchanged."""
-    frauds = min(rows.frauds, max(MAX_ROWS // 2, MAX_ROWS - (len(rows) - rows.frauds)))
-    sample = rows[rows.sample(frauds, MAX_ROWS - frauds, np.random.default_rng(seed))]
-    growth = np.bincount(rows.is_fraud, rows.weight) / np.bincount(sample.is_fraud, sample.weight)
-    return replace(sample, weight=sample.weight * growth[sample.is_fraud.astype(int)])
-
-
 def svm(rows: Rows, seed: int, C: float, gamma: float | None, kernel: str) -> SupportVectors:
-    rows = bounded(rows, seed)
+    rows = rows.at_most(MAX_ROWS, np.random.default_rng(seed))
     gamma = gamma or 1 / (float(rows.x.var(axis=0).sum()) or 1)
     similarity = _kernel(rows.x, rows.x, kernel, gamma)
     # The border lies among the hard genuine rows, so they are not weighed down by the easy ones.

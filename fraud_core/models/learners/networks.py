@@ -160,7 +160,7 @@ def with_svm(
     """`gamma` is per unit of the flattened features' total variance, which training leaves free."""
     flattened = network.model.get_layer(architectures.FLATTENED).output
     extractor = Network(keras.Model(network.model.input, flattened))
-    rows = kernels.bounded(rows, seed)
+    rows = rows.at_most(kernels.MAX_ROWS, np.random.default_rng(seed))
     rows = replace(rows, x=in_batches(extractor.outputs, rows.x, _batch_rows(rows.x)))
     variance = float(rows.x.var(axis=0).sum()) or 1.0
     return NetworkWithSvm(extractor, kernels.svm(rows, seed, C, gamma / variance, kernel))

@@ -53,9 +53,8 @@ OBJECTIVES = {"binary:logistic": Trees, "reg:squarederror": ShareTrees}
 
 
 def boost(rows: Rows, seed: int, **params: Any) -> Trees:
-    many = rows.frauds >= MANY_FRAUDS
-    by_size = {"n_estimators": 250, "learning_rate": 0.06, "max_depth": 6 if many else 5}
-    params = by_size | {key: value for key, value in params.items() if value is not None}
+    if params["max_depth"] is None:
+        params["max_depth"] = 6 if rows.frauds >= MANY_FRAUDS else 5
     rounds = params.pop("n_estimators")
     if rounds < 1 or params["objective"] not in OBJECTIVES:
         raise ValueError(f"it needs a tree or more, and an objective among {[*OBJECTIVES]}.")
