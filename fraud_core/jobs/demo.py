@@ -4,6 +4,7 @@ Nothing is ever removed. Run again, it takes up where it stopped.
 """
 
 import logging
+from calendar import SATURDAY
 from collections.abc import Callable
 from datetime import date, timedelta
 from importlib.resources import files
@@ -78,6 +79,8 @@ def run_demo(workspace: Workspace, run_dag: Callable[[Workspace, str], None]) ->
     day = night + DAY if night else FIRST_NIGHT
     log.info("3/4 Replaying %s nights, with chargebacks and reviews", (LAST_NIGHT - day).days)
     while day < LAST_NIGHT:
+        if day.weekday() < SATURDAY:
+            _review_queue(workspace, traffic)
         _replay_night(workspace, traffic, day)
         day += DAY
 
@@ -88,7 +91,18 @@ def run_demo(workspace: Workspace, run_dag: Callable[[Workspace, str], None]) ->
 
 
 def _replay_night(workspace: Workspace, traffic: Traffic, day: date) -> None:
-    """The morning's reviews, then the same jobs as the nightly DAG."""
+    """The same jobs as the nightly DAG."""
+    arrived = traffic.between(day, day)
+    transactions, chargebacks = _deliver(arrived, workspace.root / "past", str(day))
+    ingest_file(workspace, transactions)
+    load_labels(workspace, chargebacks)
+    score_pending(workspace)
+    update_ledger(workspace)
+    monitor(workspace)
+
+
+def _review_queue(workspace: Workspace, traffic: Traffic) -> None:
+    """The simulated reviewer is never wrong, but a chargeback may come first."""
     frauds = set(traffic.chargebacks["transaction_id"])
     with workspace.transaction() as tx:
         queue = tx.rows("demo.queue")
@@ -97,13 +111,6 @@ def _replay_night(workspace: Workspace, traffic: Traffic, day: date) -> None:
             alert_ids=[alert.alert_id for alert in queue],
             verdicts=["fraud" if alert.transaction_id in frauds else "genuine" for alert in queue],
         )
-    arrived = traffic.between(day, day)
-    transactions, chargebacks = _deliver(arrived, workspace.root / "past", str(day))
-    ingest_file(workspace, transactions)
-    load_labels(workspace, chargebacks)
-    score_pending(workspace)
-    update_ledger(workspace)
-    monitor(workspace)
 
 
 def _deliver(traffic: Traffic, folder: Path, name: str) -> tuple[Path, Path]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fraud_core.errors import FraudError
 from fraud_core.features.catalogue import describe
 from fraud_core.jobs.drift import model_profile
 from fraud_core.jobs.monitor import check_new_days
@@ -14,7 +15,9 @@ from fraud_core.workspace import Workspace
 
 def write_report(workspace: Workspace, path: Path | None = None) -> Path:
     """A reader sees the old page or the new one, never half of one."""
-    path = path or workspace.root / "report.html"
+    path = (path or workspace.root / "report.html").resolve()
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise FraudError(f"Can't write {path}. Name an ordinary file in a folder that exists.")
     draft = path.with_name(f".{path.name}.draft")
     with workspace.transaction() as tx:
         # Monitoring's lock is held to the end, so two writers never share the draft.

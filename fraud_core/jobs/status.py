@@ -18,9 +18,11 @@ class Status:
     def headline(self) -> str:
         if (night := self.night) is None:
             return "No night has been scored yet."
+        overflow = f" and {night.overflow:,} beyond capacity" if night.overflow else ""
         return (
             f"Night of {night.business_day}: {count(night.transactions, 'transaction')}, "
-            f"{count(night.alerts, 'alert')}, expected savings {night.expected_savings:,.2f} "
+            f"{count(night.alerts, 'alert')}{overflow}, "
+            f"expected savings {night.expected_savings:,.2f} "
             f"at a recovery rate of {night.recovery_rate:.0%}. "
             f"The queue holds {count(self.open_alerts, 'alert')}."
         )

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from math import ceil, floor, log10
 from typing import Any
 
-MOST_STEPS = 5
+MOST_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class Axis:
 
 
 def number_axis(values: Iterable[Any]) -> Axis:
-    """From zero, with round whole steps. A slight dip below zero gets no step of its own."""
+    """From zero, with round whole steps. A slight overshoot gets no step of its own."""
     numbers = [0.0, 1.0, *map(float, values)]
     low, high = min(numbers), max(numbers)
     rough = max((high - low) / MOST_STEPS, 1)
     step = next(s for f in (1, 2, 5, 10) if (s := f * 10 ** floor(log10(rough))) >= rough)
-    marks = [number * step for number in range(ceil(low / step), ceil(high / step) + 1)]
-    return Axis(low, marks[-1], [(mark, _short(mark)) for mark in marks])
+    marks = [number * step for number in range(ceil(low / step), round(high / step) + 1)]
+    return Axis(low, max(high, marks[-1]), [(mark, _short(mark)) for mark in marks])
 
 
 def share_axis() -> Axis:
@@ -47,7 +47,7 @@ def log_share_axis() -> Axis:
 
 def day_axis(first: date, last: date) -> Axis:
     span = (last - first).days
-    step = next(s for s in (1, 2, 7, 14, 28, span) if span <= s * MOST_STEPS)
+    step = next(s for s in (1, 2, 7, 14, 28, span) if span < s * MOST_STEPS)
     days = [first + timedelta(offset) for offset in range(0, span + 1, step)]
     ticks = [(day, f"{day.day} {day:%b}") for day in days]
     return Axis(first.toordinal() - 0.5, last.toordinal() + 0.5, ticks)

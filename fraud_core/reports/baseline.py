@@ -115,7 +115,7 @@ def _meets(column: pl.Series, marks: Marks) -> Flags:
     """Condition x row."""
     if isinstance(marks[0], str):
         missing = column.is_null().to_numpy()
-        listed = np.array([column.eq_missing(value).to_numpy() for value in marks])
+        listed = np.array([column.eq_missing(str(value)).to_numpy() for value in marks])
         return np.vstack([listed, ~listed.any(axis=0) & ~missing, missing])
     values = column.cast(pl.Float32).to_numpy()
     cuts = np.array(marks, dtype=np.float32)[:, None]

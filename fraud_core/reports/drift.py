@@ -86,9 +86,9 @@ def _compare(baseline: Baseline, days: list[Day], threshold: float, z: Floats) -
     size[score] = np.abs(np.log((now[score] + one_row) / (usual[score] + one_row)))
     size[score] /= np.log(SCORE_FACTOR)
 
-    # A lasting change shows on the first and the last day, unlike one odd day among them.
-    ends = ((observed - expected) * np.sign(now - usual))[[0, -1]].min(axis=0)
-    lasting = ends >= np.abs(now - usual) / 2
+    # A lasting change shows on the first day, the last and most others, unlike a few odd days.
+    daily = (observed - expected) * np.sign(now - usual)
+    lasting = np.min([daily[0], daily[-1], np.median(daily, axis=0)], 0) >= np.abs(now - usual) / 2
     could_be_a_weekend = len(days) <= WEEKEND_DAYS and not baseline.seen[weekdays].any()
     severity = np.minimum(beyond_chance, size / (LONE_DAY if len(days) == 1 else 1))
     return np.array([severity * lasting * (not could_be_a_weekend), usual, now])

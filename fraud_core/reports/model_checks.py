@@ -88,7 +88,7 @@ def alert_volume(ledger: Sequence[Any], night: date, factor: float) -> Check:
     usual = median(day.alerts for day in before)
     # A quiet day may have the usual alerts or the usual rate of them. Either is fine.
     at_usual_rate = today.transactions * median(day.alerts / day.transactions for day in before)
-    finding = f"{count(today.alerts, 'alert')} on {night}, against a usual {usual:,.0f}."
+    finding = f"{count(today.alerts, 'alert')} raised on {night}, against a usual {usual:,.0f}."
     low, high = sorted([usual, at_usual_rate])
     if _differs(today.alerts, min(max(today.alerts, low), high), factor):
         remedy = "Look for an attack, a faulty file, or a change of model or costs."

@@ -1,0 +1,104 @@
+import os
+import re
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import polars as pl
+import pytest
+
+from fraud_core.errors import FraudError
+from fraud_core.jobs.report import write_report
+from tests.conftest import fraud, sql
+from tests.reports.nights import FIRST_WEEK, HISTORY, SETTINGS, load, rows_of, score
+from tests.reports.traffic import day
+
+SCRIPT = "<script>alert(1)</script>"
+
+
+class Page(HTMLParser):
+    def __init__(self, workspace):
+        super().__init__()
+        self.tags, self.attributes, self.pieces = set(), [], []
+        self.source = write_report(workspace).read_text(encoding="utf-8")
+        self.feed(self.source)
+        self.text = " ".join("".join(self.pieces).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+
+
+def test_the_page_has_every_part_and_needs_nothing_else(running):
+    page = Page(running)
+    for part in (
+        *("Savings by day", "The queue", "more capacity", "Leaderboard", "Precision and recall"),
+        *("ROC", "Calibration", "Feature importance", "How fraud differs", "Drift from training"),
+        *("Data quality", "recovery rate of 100%"),
+    ):
+        assert part in page.text
+    assert [value for name, value in page.attributes if name in ("src", "href")] == ["#health"]
+    assert not re.search(r"url\(|@import|\bnan\b|\bNone\b(?! of)", page.source)
+    assert [path.name for path in running.root.glob("*report*")] == ["report.html"]
+
+
+def test_the_headline_counts_only_days_whose_labels_are_in(running):
+    query = "SELECT sum(modelled_savings) FROM fraud.savings_reports WHERE business_day <= %s"
+    [(saved,)] = sql(running, query, day(FIRST_WEEK - 1 - 3))
+    text = Page(running).text
+    assert f"The alerts were worth {saved:,.0f} over 4 days" in text
+    assert "On the 4 days whose labels are in" in text and "leaves out 3 days" in text
+
+
+def test_it_says_what_more_capacity_would_add(running):
+    query = "SELECT sum(expected_saving) FROM fraud.alerts WHERE is_overflow"
+    [(forgone,)] = sql(running, query)
+    assert f"would add {forgone:,.0f} " in Page(running).text
+
+
+def test_with_no_labels_it_claims_only_an_expectation(make_workspace, trained):
+    workspace = make_workspace(SETTINGS, copy_of=trained)
+    assert "run fraud nightly" in Page(workspace).text
+    score(workspace, rows_of(HISTORY, HISTORY).drop("fraud"))
+    text = Page(workspace).text
+    assert "are expected to save" in text and "were worth" not in text
+
+
+def test_with_no_model_it_says_to_train(workspace):
+    assert "No transactions have been scored yet" in Page(workspace).text
+    load(workspace, rows_of(0, 0))
+    assert "Run fraud train, then fraud score" in Page(workspace).text
+
+
+def test_users_text_stays_text(running):
+    rows = rows_of(FIRST_WEEK, FIRST_WEEK)
+    score(running, rows.with_columns(merchant=pl.lit(SCRIPT), amount=pl.col("amount") * 2))
+    load(running, rows_of(FIRST_WEEK + 1, FIRST_WEEK + 1), '"><img src=x>.parquet')
+    sql(running, "UPDATE fraud.alerts SET reasons = %s", f"merchant {SCRIPT} is busy")
+    page = Page(running)
+    assert f"merchant {SCRIPT} is busy" in page.text and '"><img src=x>.parquet' in page.text
+    assert not page.tags & {"script", "img"}
+
+
+def test_the_command_writes_where_it_is_told(running, tmp_path):
+    path = tmp_path / "for the board.html"
+    assert fraud(running, "report", "-o", path).stdout.strip() == str(path)
+    assert "Savings by day" in path.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["pipe", "nowhere/report.html"])
+def test_only_an_ordinary_file_is_replaced(workspace, name):
+    os.mkfifo(workspace.root / "pipe")
+    with pytest.raises(FraudError, match="ordinary file"):
+        write_report(workspace, workspace.root / name)
+
+
+def test_the_nights_monitoring_loads_no_heavy_library():
+    jobs = "from fraud_core.jobs import drift, monitor, notify, report"
+    modules = subprocess.check_output(
+        [sys.executable, "-c", f"{jobs}; import sys; print(*sys.modules)"], text=True
+    )
+    assert not {"matplotlib", "pandas", "scipy", "sklearn", "xgboost"} & set(modules.split())
