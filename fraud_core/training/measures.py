@@ -24,17 +24,18 @@ class Difference:
         return f"{self.value:+.3f} (95% interval {self.low:+.3f} to {self.high:+.3f})"
 
 
-def paired_difference(by_row: Floats, card: NDArray[np.integer]) -> Difference:
+def paired_difference(by_row: Floats, card: NDArray[np.integer], rivals: int = 1) -> Difference:
     """Bootstrap the sum of row-by-row differences, drawing whole cards: their frauds come in runs.
 
     Many cards are dealt into groups first, which bounds the work and leaves the spread as it is.
+    The best of several `rivals` has had that many chances to be lucky, so its interval is wider.
     """
     _, first_row, card = np.unique(card, return_index=True, return_inverse=True)
     by_card = np.bincount(card, by_row)[np.argsort(first_row)]
     by_card = by_card[np.argsort(by_card == 0, kind="stable")]  # cards that differ stay apart
     by_group = np.bincount(np.arange(len(by_card)) % GROUPS, by_card)
     draws = np.random.default_rng(0).choice(by_group, (DRAWS, len(by_group))).sum(axis=1)
-    low, high = np.quantile(draws, [0.025, 0.975])
+    low, high = np.quantile(draws, [0.025 / rivals, 1 - 0.025 / rivals])
     return Difference(float(by_row.sum()), float(low), float(high))
 
 

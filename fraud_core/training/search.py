@@ -94,10 +94,10 @@ def conclude(
 ) -> Conclusion:
     """Blend, choose, judge and refit. A recipe whose refit fails gives way to the next best."""
     entrants = list(plan.entrants)
-    if plan.blend and (blend := selection.propose_blend(_finished(trials, entrants))):
-        entrants.append(blend)
-    blends = [each for each in candidates.distinct([*plan.compared, *entrants]) if each.members]
-    trials = [*trials, *(blend_trials(validation, blend, trials) for blend in blends)]
+    trials = [*trials, *(blend_trials(validation, r, trials) for r in plan.compared if r.members)]
+    if plan.blend and (blend := selection.best_blend(validation, _finished(trials, entrants))):
+        entrants.append(blend.recipe)
+        trials += [] if find(trials, blend.recipe) else [blend]
 
     models: dict[Recipe, Model] = {}
     while finished := _finished(trials, entrants):

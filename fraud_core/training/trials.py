@@ -10,6 +10,7 @@ import numpy as np
 from fraud_core.costs import Floats
 from fraud_core.errors import FraudError
 from fraud_core.models.recipe import Recipe
+from fraud_core.training.candidates import QUICK
 from fraud_core.training.validation import Forecast, Validation
 
 log = logging.getLogger(__name__)
@@ -28,10 +29,10 @@ class Trial:
 
 
 def try_recipe(validation: Validation, recipe: Recipe, pace: Trial | None = None) -> Trial:
-    """Score every fold, or stop at the first after which it is clearly behind `pace`."""
+    """Score every fold, or stop as soon as it is clearly behind `pace`."""
     start = time.perf_counter()
     try:
-        trial = _run(validation, recipe, pace if pace and pace.status == "done" else None)
+        trial = _run(validation, recipe, pace)
     except Exception as error:  # whatever one library does, the other candidates go on
         trial = stopped(Trial(recipe, "failed"), error)
     trial = replace(trial, seconds=time.perf_counter() - start)
@@ -67,14 +68,14 @@ def forecast_of(validation: Validation, trial: Trial) -> Forecast:
 
 def _run(validation: Validation, recipe: Recipe, pace: Trial | None) -> Trial:
     raw = np.full(len(validation.loss), np.nan)
-    raw[validation.warm_up.validate] = validation.score(recipe, validation.warm_up)
-    for number, fold in enumerate(validation.folds, 1):
+    target = validation.preview(pace.recipe, pace.raw) if pace and pace.raw is not None else None
+    *early, last = validation.warm_up, *validation.folds
+    for number, fold in enumerate(early):
         raw[fold.validate] = validation.score(recipe, fold)
-        if pace and number < len(validation.folds):
-            so_far = validation.forecast(recipe, raw)
-            if behind := _how_far_behind(validation, so_far, forecast_of(validation, pace)):
-                reason = f"{behind} than {pace.recipe.name} after fold {number}"
-                return Trial(recipe, "dropped", reason)
+        if pace and target and (behind := _behind(validation, recipe, raw, target)):
+            stage = f"fold {number}" if number else "the warm-up"
+            return Trial(recipe, "dropped", f"{behind} than {pace.recipe.name} after {stage}")
+    raw[last.validate] = validation.score(recipe, last)
     return _done(validation, recipe, raw)
 
 
@@ -83,10 +84,13 @@ def _done(validation: Validation, recipe: Recipe, raw: Floats) -> Trial:
     return Trial(recipe, "done", metrics=metrics, raw=raw)
 
 
-def _how_far_behind(validation: Validation, one: Forecast, other: Forecast) -> str | None:
-    savings = validation.savings_gain(one, other)
+def _behind(validation: Validation, recipe: Recipe, raw: Floats, target: Forecast) -> str | None:
+    so_far = validation.preview(recipe, raw)
+    savings = validation.savings_gain(so_far, target)
     if savings.high < 0:
-        return f"a savings ratio {-savings.value:.3f} lower"
-    if savings.value <= 0 and validation.log_loss_gain(one, other).high < 0:
+        return "clearly lower savings"
+    # A plain, quick model may yet earn its place in a blend, though it is less sharp alone.
+    is_plain = recipe.model in QUICK and recipe.resampler == "none" and not recipe.cost_sensitive
+    if savings.value <= 0 and not is_plain and validation.log_loss_gain(so_far, target).high < 0:
         return "no more savings and a clearly higher log loss"
     return None

@@ -9,7 +9,7 @@ A fold's calibrator is fitted on those of its training rows that an earlier fit 
 model in service is calibrated. The warm-up is there so that the first fold has some too.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -98,15 +98,13 @@ class Validation:
         return calibrator, measures.best_threshold(probability, is_fraud, loss, weight, self.costs)
 
     def forecast(self, recipe: Recipe, raw: Floats) -> Forecast:
-        """Calibrated probabilities for every fold that has been scored."""
-        pieces = []
-        for fold in self.folds:
-            rows = fold.validate
-            if not np.isnan(raw[rows]).any():
-                calibrator, threshold = self.calibrate(recipe, raw, fold.train, fold.train_is_fraud)
-                probability = calibrator.probability(raw[rows], self.loss[rows])
-                pieces.append((rows, probability, np.full(len(rows), threshold)))
-        return Forecast(*map(np.concatenate, zip(*pieces, strict=True)))
+        return self._calibrated(recipe, raw, self.folds)
+
+    def preview(self, recipe: Recipe, raw: Floats) -> Forecast:
+        """The folds scored so far, and the warm-up calibrated on itself: never to be reported."""
+        first = replace(self.folds[0], validate=self.warm_up.validate)
+        scored = [fold for fold in self.folds if not np.isnan(raw[fold.validate]).any()]
+        return self._calibrated(recipe, raw, [first, *scored])
 
     def metrics(self, forecast: Forecast) -> dict[str, Any]:
         rows = forecast.rows
@@ -116,9 +114,7 @@ class Validation:
                 name: self._savings(forecast, self.decision.model_copy(update={"rule": rule})).ratio
                 for name, rule in SAVINGS_UNDER.items()
             },
-            "savings_ratio_by_fold": [
-                self._savings(fold, self.decision).ratio for fold in folds if len(fold.rows)
-            ],
+            "savings_ratio_by_fold": [self._savings(fold, self.decision).ratio for fold in folds],
             **measures.detection(
                 forecast.probability,
                 self._alerts(forecast, self.decision),
@@ -127,7 +123,7 @@ class Validation:
             ),
         }
 
-    def savings_gain(self, one: Forecast, other: Forecast) -> Difference:
+    def savings_gain(self, one: Forecast, other: Forecast, rivals: int = 1) -> Difference:
         """The difference in savings ratio on the rows that both cover, under the decision rule."""
         one, other = one.only(other.rows), other.only(one.rows)
         rows = one.rows
@@ -135,17 +131,27 @@ class Validation:
         worth = money.expected_saving(self.is_fraud[rows], self.loss[rows], self.costs)
         period = self._savings(one, self.decision)
         plain = min(period.cost_of_no_alerts, period.cost_of_all_alerts) or 1.0
-        return measures.paired_difference(more * worth * self.weight[rows] / plain, self.card[rows])
+        by_row = more * worth * self.weight[rows] / plain
+        return measures.paired_difference(by_row, self.card[rows], rivals)
 
-    def log_loss_gain(self, one: Forecast, other: Forecast) -> Difference:
+    def log_loss_gain(self, one: Forecast, other: Forecast, rivals: int = 1) -> Difference:
         one, other = one.only(other.rows), other.only(one.rows)
         is_fraud, weight = self.is_fraud[one.rows], self.weight[one.rows]
         ours, theirs = (measures.log_loss_by_row(f.probability, is_fraud) for f in (one, other))
         share = weight / weight.sum()
-        return measures.paired_difference((theirs - ours) * share, self.card[one.rows])
+        return measures.paired_difference((theirs - ours) * share, self.card[one.rows], rivals)
 
     def saved(self, forecast: Forecast) -> float:
         return self._savings(forecast, self.decision).saved
+
+    def _calibrated(self, recipe: Recipe, raw: Floats, folds: list[Fold]) -> Forecast:
+        pieces = []
+        for fold in folds:
+            rows = fold.validate
+            calibrator, threshold = self.calibrate(recipe, raw, fold.train, fold.train_is_fraud)
+            probability = calibrator.probability(raw[rows], self.loss[rows])
+            pieces.append((rows, probability, np.full(len(rows), threshold)))
+        return Forecast(*map(np.concatenate, zip(*pieces, strict=True)))
 
     def _alerts(self, forecast: Forecast, decision: Decision) -> Flags:
         thresholds: Any = forecast.tuned_threshold  # one for each row, as each fold has its own

@@ -1,0 +1,67 @@
+"""Training sets whose truth is known, made without a database."""
+
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from fraud_core.models.recipe import Recipe
+from fraud_core.settings import Settings
+from fraud_core.training.dataset import Fold, TrainingSet
+from fraud_core.training.search import Plan
+from fraud_core.training.trials import Trial
+
+LOGISTIC = Recipe(model="logistic")
+XGBOOST = Recipe(model="xgboost", params={"n_estimators": 30, "learning_rate": 0.2})
+ONE_FEATURE = Recipe(model="logistic", selector="su", keep=1)
+
+
+def settings(**sections):
+    return Settings.model_validate({"columns": {"time": "t", "amount": "a"}} | sections)
+
+
+def true_log_odds(features):
+    return (1.5 * features["a"] + 1.5 * features["b"] - 4.5).to_numpy().astype(float)
+
+
+def training_set(size=6000, folds=3, seed=0, gap=0):
+    rng = np.random.default_rng(seed)
+    features = pl.DataFrame({name: rng.normal(size=size).astype("f4") for name in "abc"})
+    features = features.with_columns(kind=rng.choice(["web", "shop", "phone"], size))
+    is_fraud = rng.logistic(size=size) < true_log_odds(features)
+    times = pl.Series([datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=n) for n in range(size)])
+    rows = pl.DataFrame(
+        {
+            "occurred_at": times,
+            "business_day": times.dt.date(),
+            "is_fraud": is_fraud,
+            "loss": rng.lognormal(4, 0.5, size),
+            "weight": np.ones(size),
+            "card": rng.integers(size // 4, size=size),
+        }
+    )
+    edges = np.linspace(0.4 * size, size, folds + 1).astype(int)
+    splits = tuple(
+        Fold(np.arange(start - gap), is_fraud[: start - gap], np.arange(start, end))
+        for start, end in zip(edges, edges[1:], strict=False)
+    )
+    return TrainingSet(features, rows, splits, date(2026, 1, 1), {}, {"fingerprint": "f"})
+
+
+def relabelled(data, is_fraud):
+    folds = tuple(replace(fold, train_is_fraud=is_fraud[fold.train]) for fold in data.folds)
+    return replace(data, rows=data.rows.with_columns(is_fraud=is_fraud), folds=folds)
+
+
+def validation_of(data, **sections):
+    return Plan.of(settings(**sections), [LOGISTIC], None).validation(data)
+
+
+def trial_with_noise(validation, recipe, noise, seed=0):
+    """A finished trial whose scores are the truth, blurred by so much."""
+    truth = true_log_odds(validation.data.features)
+    raw = truth + np.random.default_rng(100 + seed).normal(0, noise, len(truth))
+    return Trial(
+        recipe, "done", metrics=validation.metrics(validation.forecast(recipe, raw)), raw=raw
+    )

@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+
+from fraud_core.errors import FraudError
+from fraud_core.models import pipeline
+from fraud_core.models.catalogue import MODELS
+from fraud_core.models.recipe import Recipe
+from fraud_core.settings.training import Training
+from fraud_core.training import candidates, selection
+from fraud_core.training.promotion import Champion, InService, judge
+from fraud_core.training.refit import refit
+from fraud_core.training.search import retrain
+from fraud_core.training.trials import Trial, try_recipe
+from tests.training.made_up import (
+    LOGISTIC,
+    ONE_FEATURE,
+    XGBOOST,
+    settings,
+    training_set,
+    trial_with_noise,
+    validation_of,
+)
+
+DATA = training_set()
+VALIDATION = validation_of(DATA)
+NETWORK = Recipe(model="mlp")
+
+
+def outcomes(result):
+    return {trial.recipe: trial for trial in result.conclusion.trials}
+
+
+def test_the_default_zoo_has_four_models_with_and_without_resampling():
+    tried = {(each.model, each.resampler) for each in candidates.entrants(Training())}
+    for model in ("logistic", "random_forest", "xgboost", "catboost"):
+        assert {(model, "none"), (model, "smote")} <= tried
+    assert {each.model for each in candidates.entrants(Training(), "full")} == set(MODELS)
+
+
+def test_a_grid_is_every_combination_that_differs():
+    grid = {"model": "xgboost", "resampler": ["none", "over"], "ratio": [0.1, 0.5]}
+    listed = Training(candidates=[grid | {"params": {"max_depth": [3, 4], "gamma": 1}}])
+    names = [recipe.name for recipe in candidates.entrants(listed)]
+    assert len(names) == 6 and "xgboost(gamma=1, max_depth=4)+over(0.5)" in names
+    asked = candidates.entrants(listed, model="mlp", resampler="smote", selector="su")
+    assert [recipe.name for recipe in asked] == ["mlp+su+smote"]
+
+
+@pytest.mark.parametrize(
+    "grid", [{"model": "xgbost"}, {"model": "xgboost", "params": {"depht": 3}}]
+)
+def test_a_misspelt_candidate_is_refused_with_the_choices(grid):
+    with pytest.raises(FraudError, match="choose from"):
+        candidates.entrants(Training(candidates=[grid]))
+
+
+def test_a_weak_candidate_is_dropped_early_unless_it_is_the_champion():
+    trial = outcomes(retrain(DATA, settings(), None, [LOGISTIC, ONE_FEATURE]))[ONE_FEATURE]
+    assert trial.status == "dropped" and "than logistic after" in trial.reason
+    result = retrain(DATA, settings(), ONE_FEATURE, [LOGISTIC, ONE_FEATURE])
+    assert outcomes(result)[ONE_FEATURE].status == "done"
+    assert (result.recipe, result.promote) == (LOGISTIC, True)
+
+
+@pytest.mark.parametrize("breaks_from", [0, len(DATA.rows)], ids=["first fit", "refit"])
+def test_a_candidate_that_fails_is_recorded_and_stops_nothing(monkeypatch, breaks_from):
+    def fit(recipe, examples, *rest, fit=pipeline.fit):
+        if recipe == LOGISTIC and len(examples.loss) >= breaks_from:
+            raise MemoryError("no room")
+        return fit(recipe, examples, *rest)
+
+    monkeypatch.setattr(pipeline, "fit", fit)
+    other = Recipe(model="logistic", params={"C": 0.2})
+    result = retrain(DATA, settings(), None, [LOGISTIC, other])
+    failed = outcomes(result)[LOGISTIC]
+    assert (failed.status, failed.reason) == ("failed", "MemoryError: no room")
+    assert result.recipe == other
+
+
+def test_the_same_data_and_seed_give_the_same_model():
+    first, again, reseeded = (
+        retrain(DATA, settings(training={"seed": seed}), None, [XGBOOST]).bundle.to_bytes()
+        for seed in (1, 1, 2)
+    )
+    assert first == again != reseeded
+
+
+def test_a_blend_is_judged_by_the_scores_that_it_would_give():
+    trials = [try_recipe(VALIDATION, recipe) for recipe in (LOGISTIC, XGBOOST)]
+    blend, fold = selection.best_blend(VALIDATION, trials), DATA.folds[0]
+    assert np.allclose(blend.raw[fold.validate], VALIDATION.score(blend.recipe, fold))
+
+
+def test_a_blend_wins_only_where_validation_says_so():
+    for noise, blend_wins in ((2.0, True), (0.05, False)):
+        trials = [
+            trial_with_noise(VALIDATION, recipe, noise, seed)
+            for seed, recipe in enumerate([XGBOOST, LOGISTIC])
+        ]
+        blend = selection.best_blend(VALIDATION, trials)
+        assert (selection.choose(VALIDATION, [*trials, blend]) is blend) == blend_wins
+
+
+def test_the_luckiest_of_equal_candidates_does_not_win():
+    validation = validation_of(training_set(1500))
+    recipes = [Recipe(model="logistic", params={"C": n}) for n in range(1, 13)]
+    trials = [trial_with_noise(validation, each, 0.3, n) for n, each in enumerate(recipes)]
+    luckiest = max(trials, key=lambda trial: trial.metrics["savings_ratio"])
+    assert luckiest is not trials[0]
+    assert selection.choose(validation, trials) is trials[0]
+
+
+def test_a_model_that_scores_slowly_must_be_clearly_better():
+    network = trial_with_noise(VALIDATION, NETWORK, 0)
+    equal, worse = (trial_with_noise(VALIDATION, LOGISTIC, noise) for noise in (0.01, 2))
+    assert selection.choose(VALIDATION, [network, equal]) is equal
+    assert selection.choose(VALIDATION, [network, worse]) is network
+
+
+class TestPromotion:
+    sharp = trial_with_noise(VALIDATION, XGBOOST, 0)
+    close = trial_with_noise(VALIDATION, LOGISTIC, 0.3)
+    blunt = trial_with_noise(VALIDATION, LOGISTIC, 5)
+
+    def verdict(self, defender, **champion):
+        return judge(VALIDATION, self.sharp, [self.sharp, defender], Champion(LOGISTIC, **champion))
+
+    def in_service(self, trial, seen_rows=1000):
+        model = refit(VALIDATION, try_recipe(VALIDATION, trial))
+        return InService(model.bundle, model.tuned_threshold, seen_rows)
+
+    def test_a_new_recipe_needs_an_interval_above_zero(self):
+        clear, unclear = self.verdict(self.blunt), self.verdict(self.close)
+        assert clear.successor is self.sharp and clear.gain.low > 0
+        assert unclear.successor is self.close and unclear.gain.low < 0 < unclear.gain.high
+        ratios = [trial.metrics["savings_ratio"] for trial in (self.sharp, self.blunt)]
+        assert clear.gain.value == pytest.approx(ratios[0] - ratios[1])
+
+    def test_with_no_new_rows_the_champion_stays(self):
+        assert self.verdict(self.close, is_current=True).successor is None
+
+    def test_a_refit_that_is_clearly_worse_than_the_champion_does_not_take_over(self):
+        def successor(trial, **seen):
+            champion = Champion(LOGISTIC, in_service=self.in_service(LOGISTIC, **seen))
+            return judge(VALIDATION, trial, [trial], champion).successor
+
+        assert successor(self.close) is self.close
+        assert successor(self.blunt) is None
+        # Rows that the champion learned from prove nothing in its favour.
+        assert successor(self.blunt, seen_rows=len(DATA.rows)) is self.blunt
+
+    def test_when_its_recipe_cannot_be_fitted_the_champion_itself_must_be_beaten(self):
+        skipped = Trial(LOGISTIC, "skipped", "too few frauds")
+        strong, weak = self.in_service(LOGISTIC), self.in_service(ONE_FEATURE)
+        assert self.verdict(skipped, in_service=strong).successor is None
+        assert self.verdict(skipped, in_service=weak).successor is self.sharp
+        assert self.verdict(skipped, is_usable=False).successor is self.sharp
+
+    def test_savings_are_compared_under_the_configured_rule(self):
+        never = {"rule": "fixed_threshold", "threshold": 1.0}
+        validation = validation_of(DATA, decision=never)
+        verdict = judge(validation, self.sharp, [self.sharp, self.blunt], Champion(LOGISTIC))
+        assert verdict.gain.value == 0 and verdict.successor is self.blunt
