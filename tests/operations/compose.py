@@ -20,7 +20,7 @@ import yaml
 from fraud_core import assets
 from fraud_core.store import programs, server
 from tests.conftest import administer, with_database
-from tests.operations.support import CHECKOUT, stock_airflow
+from tests.operations.support import CHECKOUT, stock_airflow, wait_for
 
 COMPOSE_FILE = CHECKOUT / "docker-compose.yml"
 PATH = os.pathsep.join([*os.get_exec_path(), str(Path(sys.prefix, "services", "bin"))])
@@ -99,6 +99,17 @@ class Stack:
     def run(self, service, command):
         """Like `docker compose exec`. True if the command succeeds."""
         return self._popen(service, service, ["sh", "-c", command]).wait() == 0
+
+    def wait_for(self, condition):
+        """Gives up as soon as a service has died."""
+
+        def check():
+            for name, process in self.running.items():
+                log = self.folder / name / "output.log"
+                assert not process.poll(), log.read_text()[-3000:]
+            return condition()
+
+        return wait_for(check)
 
     def is_healthy(self, service):
         return self.run(service, self.services[service]["healthcheck"]["test"])

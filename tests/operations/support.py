@@ -60,15 +60,15 @@ def stock_airflow(folder):
 class Metadata:
     """Airflow's own record of its runs."""
 
-    def __init__(self, url, schema):
-        self.url, self.schema = url, schema
+    def __init__(self, url, schema, wait_for=wait_for):
+        self.url, self.schema, self.wait_for = url, schema, wait_for
 
     def ended(self, run_id):
         """The run's final state, and that of each task."""
         query = (
             f"SELECT state FROM {self.schema}.dag_run WHERE run_id = %s AND end_date > '-infinity'"
         )
-        [(state,)] = wait_for(lambda: rows(self.url, query, run_id))
+        [(state,)] = self.wait_for(lambda: rows(self.url, query, run_id))
         query = f"""
             SELECT task_id, array_agg(state::text ORDER BY state) FROM {self.schema}.task_instance
             WHERE run_id = %s GROUP BY task_id

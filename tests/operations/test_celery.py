@@ -22,7 +22,7 @@ from fraud_core.workspace import Workspace
 from tests.conftest import administer, sql, with_database
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, ingest, rows_of, scores
 from tests.operations.compose import COMPOSE_FILE, PATH, Stack, write_secrets
-from tests.operations.support import Metadata, rows, wait_for
+from tests.operations.support import Metadata, rows
 
 WORKERS = ["worker-1", "worker-2"]
 DEPLOYED = f"""inbox = "s3://bank/inbox"
@@ -98,15 +98,15 @@ def deployed(tmp_path_factory, s3):
         workspace = Workspace(config, Workspace.open(config).settings, url)
         ingest(workspace, rows_of(0, HISTORY_DAYS - 1), history=True)
         assert migration.wait() == 0
-        wait_for(lambda: stack.is_healthy("redis"))
+        stack.wait_for(lambda: stack.is_healthy("redis"))
 
         for service in ("api-server", "scheduler", "dag-processor"):
             stack.start(service)
         for name in WORKERS:
             stack.start("worker", name, "--celery-hostname", name)
-        metadata = Metadata(with_database(stack.superuser_url, "airflow"), "public")
-        wait_for(lambda: len(rows(metadata.url, "SELECT FROM serialized_dag")) == 2)
-        wait_for(lambda: stack.is_healthy("api-server"))
+        metadata = Metadata(with_database(stack.superuser_url, "airflow"), "public", stack.wait_for)
+        stack.wait_for(lambda: len(rows(metadata.url, "SELECT FROM serialized_dag")) == 2)
+        stack.wait_for(lambda: stack.is_healthy("api-server"))
 
         assert stack.run("scheduler", "airflow dags trigger fraud_retrain --run-id retraining")
         retraining = metadata.ended("retraining")
@@ -148,8 +148,8 @@ def test_a_worker_killed_while_scoring_changes_no_score_and_no_alert(deployed, s
         assert stack.run("scheduler", "airflow dags trigger fraud_nightly --run-id night")
         nightly(alone)
         waiting = "SELECT FROM pg_locks WHERE NOT granted AND relation = 'fraud.alerts'::regclass"
-        wait_for(lambda: sql(workspace, waiting))
-        stack.kill(wait_for(lambda: next(filter(is_scoring, WORKERS), None)))
+        stack.wait_for(lambda: sql(workspace, waiting))
+        stack.kill(stack.wait_for(lambda: next(filter(is_scoring, WORKERS), None)))
 
     state, tasks = deployed.metadata.ended("night")
     assert (state, tasks["load_file"]) == ("success", ["success", "success"])
