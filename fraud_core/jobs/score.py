@@ -126,8 +126,7 @@ class _Scorer:
         bulk.copy_in(tx, "fraud.scores", rows.select(*score, bulk.as_money(rows["loss"])))
 
         alerts, described = rows.filter("is_alert"), features.filter(rows["is_alert"])
-        money = (bulk.as_money(alerts[name]) for name in ("amount", "loss"))
-        saving = bulk.as_money(alerts["expected_saving"].round(2))
+        money = (bulk.as_money(alerts[name]) for name in ("amount", "loss", "expected_saving"))
         reasons = explain(alerts, described, self.bundle, self.history.spec)
-        alerts = alerts.select(*score, "occurred_at", "card_id", *money, saving, reasons)
+        alerts = alerts.select(*score, "occurred_at", "card_id", *money, reasons)
         bulk.copy_in(tx, "fraud.alerts", alerts)

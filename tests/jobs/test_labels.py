@@ -79,7 +79,7 @@ def test_early_labels_wait_for_their_transactions(workspace, one, caplog):
 
 def test_few_matches_are_an_error_and_cover_nothing_until_they_match(workspace, one):
     later = rows_of(1)["id"][:10]
-    with pytest.raises(Refused, match="0 of 10 labels match.*key column"):
+    with pytest.raises(Refused, match=r"0 of 10 labels match.*key column"):
         label(workspace, chargebacks(later))
     assert count(workspace, "label_arrivals") == 0
     ingest(workspace, rows_of(1).drop("fraud"))
@@ -88,7 +88,7 @@ def test_few_matches_are_an_error_and_cover_nothing_until_they_match(workspace, 
 
 def test_a_chargeback_file_alone_is_enough_to_train_on_the_first_day(workspace):
     ingest(workspace, rows_of(0, 13).drop("fraud"), history=True)
-    with pytest.raises(CannotTrain, match="No labels cover.*fraud labels"):
+    with pytest.raises(CannotTrain, match=r"No labels cover.*fraud labels"):
         train_quickly(workspace)
     label(workspace, TRAFFIC.between(day(0), day(13)).chargebacks)
     train_quickly(workspace)

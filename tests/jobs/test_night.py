@@ -39,19 +39,19 @@ def test_alerts_are_the_rows_whose_expected_saving_is_not_negative(make_trained)
 
 
 def test_reasons_are_sentences_with_the_rows_own_values(trained):
-    rows = rows_of(14).with_columns(merchant=pl.lit("{0.__class__} %s '; drop table x;--"))
+    rows = rows_of(14, 19).with_columns(merchant=pl.lit("{0.__class__} %s '; drop table x;--"))
     ingest(trained, rows)
     score_pending(trained)
     alerts = sql(trained, "SELECT amount, reasons FROM fraud.alerts")
     assert all(len(reasons.split()) >= 3 for _, reasons in alerts)
-    quoting = [(amount, reasons) for amount, reasons in alerts if reasons.startswith("amount")]
-    assert quoting and all(f"{amount:,.2f}" in reasons for amount, reasons in quoting)
+    quoting = [(amount, reasons) for amount, reasons in alerts if "this card's usual" in reasons]
+    assert quoting and all(f"amount {amount:,.2f} is" in reasons for amount, reasons in quoting)
 
 
 def test_with_no_model_rows_wait_and_are_never_learned_from(workspace):
     ingest(workspace, rows_of(0, 11), history=True)
     ingest(workspace, rows_of(12, 19))
-    with pytest.raises(NoModel, match="waiting. Run `fraud train`"):
+    with pytest.raises(NoModel, match=r"waiting\. Run `fraud train`"):
         score_pending(workspace)
     train_quickly(workspace)
     assert sql(workspace, "SELECT facts ->> 'last_day' FROM fraud.models") == [(str(day(11)),)]

@@ -130,7 +130,7 @@ def test_short_history_gets_a_shorter_gap_and_too_short_says_what_to_do(make_wor
         return make_workspace(SETTINGS.replace("days = 2", f"days = {days}"), copy_of=trained)
 
     assert training_set(with_delay(9)).facts["gap_days"] < 9
-    with pytest.raises(CannotTrain, match="30 days to mature.*labels.delay_days"):
+    with pytest.raises(CannotTrain, match=r"30 days to mature.*labels.delay_days"):
         training_set(with_delay(30))
 
 
