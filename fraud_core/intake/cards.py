@@ -3,25 +3,27 @@
 import hmac
 import re
 from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
 _GAP = "[ \u00a0\u202f-]"
 # In the card column any 12 to 19 digits count, as does a Maestro 0604 that has lost its zero.
-_WHOLE = rf"(?:[0-9]{_GAP}*){{11,18}}[0-9]|604[0-9]{{8}}"
+_WHOLE = rf"(?:[0-9](?:{_GAP}|[.,'])*){{11,18}}[0-9]|604[0-9]{{8}}"
 # Elsewhere long numbers are often ids, so the check digit and an issuer's range must fit too.
 _ISSUED = (
     r"4[0-9]{12}(?:[0-9]{3}){0,2}|(?:5[1-5]|2[2-7]|8[12])[0-9]{14}|3[47][0-9]{13}"
     r"|3[05689][0-9]{12,17}|(?:1800|2131)[0-9]{11}|(?:5[06-9]|6[0-9])[0-9]{10,17}|0?604[0-9]{8}"
 )
 _DIGIT_GROUPS = rf"[0-9]{{3,}}(?:(?:{_GAP}|[._/])[0-9]+)*"
-_LONG_NUMBER = rf"[0-9]{{11}}|[0-9]{{4}}(?:(?:{_GAP}|[._/])[0-9]{{3,6}}){{2}}"
+_IN_THOUSANDS = r"[0-9]{1,3}(?:[,.' ][0-9]{3}){3,6}"
+_IN_GROUPS = rf"[0-9]{{4}}(?:(?:{_GAP}|[._/])[0-9]{{4,6}}){{2}}|{_IN_THOUSANDS}"
 # One hash or UUID in a few hundred holds such a number by chance.
 _HASH = (
     r"(?i)^(?:[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$"
 )
 _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
-_HEX_AS_LETTERS = str.maketrans("0123456789", "ghjkmnpqrs")
+_HEX_AS_LETTERS = str.maketrans("0123456789abcdef", "ghjkmnpqrsabcdef")
 HIDDEN = "[card number]"
 
 
@@ -29,7 +31,7 @@ def card_token(value: str, key: bytes) -> str:
     """What the card column stores for this value. An id that is no card number stays as it is."""
     if re.fullmatch(_WHOLE, value.strip()):
         return _token(re.sub("[^0-9]", "", value), key)
-    return _replace_numbers(value, lambda digits: _token(digits, key))
+    return _replace_numbers(value, partial(_token, key=key))
 
 
 def scrub(text: str) -> str:
@@ -40,22 +42,26 @@ def scrub(text: str) -> str:
 
 def tokenise_cards(values: pl.Series, key: bytes) -> pl.Series:
     distinct = _long(values).unique()
-    suspects = distinct.filter(distinct.str.contains(f"{_WHOLE}|{_LONG_NUMBER}"))
-    return _mapped(values, {value: card_token(value, key) for value in suspects})
+    is_whole = distinct.str.contains(f"^(?:{_WHOLE})$")
+    whole = distinct.filter(is_whole)
+    tokens = (_token(digits, key) for digits in whole.str.replace_all("[^0-9]", "").to_list())
+    mapping = dict(zip(whole.to_list(), tokens, strict=True))
+    return _mapped(values, mapping | _stray_tokens(distinct.filter(~is_whole), key))
 
 
 def tokenise_strays(values: pl.Series, key: bytes) -> pl.Series:
     """Any other text column. Tokens keep distinct ids distinct, and alike in every file."""
-    tokens = {
-        value: _replace_numbers(value, lambda digits: _token(digits, key))
-        for value in _suspects(values)
-    }
-    return _mapped(values, tokens)
+    return _mapped(values, _stray_tokens(values, key))
 
 
 def holds_card_number(values: pl.Series) -> pl.Series:
     found = [value for value in _suspects(values) if _replace_numbers(value, _nothing) != value]
     return values.is_in(found).fill_null(False)
+
+
+def _stray_tokens(values: pl.Series, key: bytes) -> dict[str, str]:
+    token = partial(_token, key=key)
+    return {value: _replace_numbers(value, token) for value in _suspects(values)}
 
 
 def _nothing(digits: str) -> str:
@@ -92,7 +98,13 @@ def _replace_numbers(text: str, replacement: Callable[[str], str]) -> str:
             start += 2
         return "".join(pieces)
 
-    return text if re.match(_HASH, text) else re.sub(_DIGIT_GROUPS, in_run, text)
+    def in_thousands(number: re.Match[str]) -> str:
+        digits = re.sub("[^0-9]", "", number[0])
+        return replacement(digits) if _is_card_number(digits) else number[0]
+
+    if re.match(_HASH, text):
+        return text
+    return re.sub(_IN_THOUSANDS, in_thousands, re.sub(_DIGIT_GROUPS, in_run, text))
 
 
 def _long(values: pl.Series) -> pl.Series:
@@ -102,12 +114,11 @@ def _long(values: pl.Series) -> pl.Series:
 def _suspects(values: pl.Series) -> pl.Series:
     """The few distinct values that are worth a closer look."""
     values = _long(values)
-    values = values.filter(values.str.contains(_LONG_NUMBER))
-    bare = values.cast(pl.UInt64, strict=False).is_not_null()
-    issued = rf"(?:^|[^0-9])(?:{_ISSUED})(?:$|[^0-9])"
-    grouped = rf"[0-9]{{4}}(?:(?:{_GAP}|[._/])[0-9]{{4,6}}){{2}}"
-    possible = values.str.contains(issued) | (~bare & values.str.contains(grouped))
-    values = values.filter(possible & ~values.str.contains(_HASH)).unique()
+    possible = values.str.contains(rf"(?:^|[^0-9])(?:{_ISSUED})(?:$|[^0-9])|{_IN_GROUPS}")
+    values = values.filter(possible)
+    values = values.filter(~values.str.contains(_HASH)).unique()
+    if values.is_empty():
+        return values
     return values.filter(_check_digit_fits(values.cast(pl.UInt64, strict=False)).fill_null(True))
 
 

@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import IO
 
@@ -22,6 +22,7 @@ from fraud_core.intake.header import (
     find_header,
     locate,
 )
+from fraud_core.intake.numbers import has_plain_points
 from fraud_core.intake.reading import NO_REJECTS
 
 MAX_LINE = 1_000_000
@@ -75,12 +76,19 @@ def read_delimited(text: IO[str], request: Request) -> Table:
     for block in chain([body], rest):
         lines = block.count("\n")
         tables.append(layout.read(block, line, lines))
+        if len(tables) == 1 and request.numbers:
+            # As numbers, the columns of a wide file take a third of the time and memory.
+            floats = [
+                n for n in request.numbers if positions[n] and has_plain_points(tables[0].cells[n])
+            ]
+            layout = replace(layout, floats=floats)
+            tables[0] = layout.read(block, line, lines)
         line += lines
         if request.max_rows and line > request.max_rows:
             break
     return Table(
         header,
-        pl.concat(table.cells for table in tables),
+        pl.concat((table.cells for table in tables), how="vertical_relaxed"),
         pl.concat(table.rejects for table in tables),
         sum(table.skipped for table in tables),
     )
@@ -113,6 +121,7 @@ class _Layout:
     delimiter: str
     width: int
     positions: dict[str, int]
+    floats: Sequence[str] = ()
 
     def read(self, block: str, first_line: int, lines: int) -> Table:
         if ' "' not in block or f'{self.delimiter} "' not in block:
@@ -120,7 +129,9 @@ class _Layout:
                 cells = self._parse(block)
             except pa.ArrowInvalid:
                 return self._read_with_care(block, first_line)
-            blank = pl.all_horizontal(pl.all().str.strip_chars_start().str.len_bytes() == 0)
+            blank = pl.all_horizontal(
+                pl.col(pl.String).str.strip_chars_start().str.len_bytes() == 0
+            )
             unnamed = cells.filter(pl.col(FIRST).str.len_bytes() <= 1)
             if len(cells) == lines and not _ends_open(block) and unnamed.filter(blank).is_empty():
                 numbers = pl.int_range(first_line, first_line + lines, eager=True)
@@ -129,9 +140,11 @@ class _Layout:
 
     def _parse(self, text: str) -> pl.DataFrame:
         if not text:
-            return pl.DataFrame(schema=dict.fromkeys(self.positions, pl.String))
+            types = dict.fromkeys(self.positions, pl.String)
+            return pl.DataFrame(schema=types | dict.fromkeys(self.floats, pl.Float64))
         names = [str(position) for position in range(self.width)]
         wanted = {str(position): pa.string() for position in self.positions.values()}
+        wanted |= {str(self.positions[name]): pa.float64() for name in self.floats}
         data = text.encode()
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
@@ -141,8 +154,8 @@ class _Layout:
                 column_types=wanted, include_columns=list(wanted), check_utf8=False
             ),
         )
-        parsed = pl.DataFrame(table)
-        return pl.DataFrame({name: parsed[str(at)] for name, at in self.positions.items()})
+        columns = [table[str(position)] for position in self.positions.values()]
+        return pl.DataFrame(pa.table(columns, names=list(self.positions)))
 
     def _read_with_care(self, block: str, first_line: int) -> Table:
         """Cut the block into records, set the broken ones aside, and parse the others."""
@@ -169,7 +182,11 @@ class _Layout:
             .otherwise(pl.format(f"has {{}} fields where the header has {self.width}", "fields"))
         )
         rejects = broken.filter(~is_total).select("line", reason=reason)
-        cells = self._parse("".join(good["text"])).with_columns(good["line"].alias(LINE))
+        try:
+            cells = self._parse("".join(good["text"]))
+        except pa.ArrowInvalid:
+            cells = replace(self, floats=())._parse("".join(good["text"]))
+        cells = cells.with_columns(good["line"].alias(LINE))
         return Table((), cells, pl.concat([NO_REJECTS, rejects]), len(broken) - len(rejects))
 
     def _records(self, block: str) -> pl.DataFrame:

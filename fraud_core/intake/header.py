@@ -14,9 +14,9 @@ from fraud_core.settings.data import Format, header_key
 MAX_COLUMNS = 2000
 HEADER_WITHIN_ROWS = 100
 # Keys of a table's cells that no header can take.
-LINE = "\0line"
-FIRST = "\0first"
-UNNAMED = "\0unnamed"
+LINE = "\x01line"
+FIRST = "\x01first"
+UNNAMED = "\x01unnamed"
 TOTAL = r"(?i)^\W*(?:(?:sub|grand)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt\w*)\b"
 
 
@@ -29,6 +29,8 @@ class Request:
     max_gigabytes: float
     required: Sequence[str] = ()
     optional: Sequence[str] = ()
+    # Of the required columns, those that are only ever used as numbers.
+    numbers: Sequence[str] = ()
     max_rows: int | None = None
 
 

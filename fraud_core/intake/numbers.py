@@ -67,6 +67,13 @@ def decimal_marks(columns: Sequence[pl.Series], convention: Convention) -> list[
     return [shown.mark or usual for shown in found]
 
 
+def has_plain_points(cells: pl.Series) -> bool:
+    """Whether a column starts with bare numbers that can only have a decimal point."""
+    start = cells.head(_SAMPLE)
+    plain = start.cast(pl.Float64, strict=False).is_not_null() | (start == "")
+    return plain.all() and _evidence(start).mark == "."
+
+
 class _Evidence(NamedTuple):
     # How many values can be read only with each mark.
     counts: dict[str, int]

@@ -1,6 +1,7 @@
 """Any supported file as a table of cells, each row with its line."""
 
 import io
+import logging
 import re
 from pathlib import Path
 from typing import IO, Any
@@ -24,6 +25,8 @@ from fraud_core.intake.unpack import DAMAGED, check_size, unpacked
 
 # Offered every code page, detectors take a short Western file for Turkish, Baltic or Hebrew.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Whole words of accents, or an accent in UTF-8: Windows-1252 would make gibberish of these.
+_NOT_WESTERN = rb"[\x80-\x9f\xa1-\xff]{4}|(?:[\x81-\x9f][\x40-\xfc]){3}|\xc3[\xa1-\xbf]"
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -34,7 +37,7 @@ def read_table(path: Path, request: Request, scratch: Path) -> Table:
 
 
 def _read_text(file: IO[bytes], request: Request) -> Table:
-    encoding = request.format.encoding or _encoding(file)
+    encoding = request.format.encoding or _encoding(file, request.section)
     file.seek(0)
     text = io.TextIOWrapper(file, "utf-8-sig" if encoding in ("ascii", "utf-8") else encoding)
     try:
@@ -48,16 +51,24 @@ def _read_text(file: IO[bytes], request: Request) -> Table:
         ) from None
 
 
-def _encoding(file: IO[bytes]) -> str:
-    import chardet
-
+def _encoding(file: IO[bytes], section: str) -> str:
     # Plain ASCII tells nothing, so the sample takes in the first stretch that is not.
     sample = file.read(_SAMPLE_BYTES)
     if sample.isascii():
         later = iter(lambda: file.read(_SAMPLE_BYTES), b"")
         sample += next((stretch for stretch in later if not stretch.isascii()), b"")
     sample += file.read(_SAMPLE_BYTES)
-    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    if sample.isascii() and b"\0" not in sample:
+        return "utf-8"
+    import chardet
+
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    if encoding == "Windows-1252" and re.search(_NOT_WESTERN, sample):
+        raise Refused(
+            "The file is neither UTF-8 throughout, nor UTF-16, nor Western European text. "
+            f"Save it as UTF-8, or set {section}.encoding to its code page, such as cp1251."
+        )
+    return encoding
 
 
 def _read_parquet(file: IO[bytes], request: Request) -> Table:
@@ -100,6 +111,8 @@ def _plain(cells: pl.Series) -> pl.Series:
 def _read_workbook(file: IO[bytes], request: Request) -> Table:
     import fastexcel
 
+    # It warns of every empty column.
+    logging.getLogger("fastexcel").setLevel(logging.ERROR)
     tables, refusals = {}, []
     try:
         book = fastexcel.read_excel(file.read())

@@ -10,7 +10,13 @@ MAX_TEXT = 500
 YES = ("1", "true", "t", "yes", "y", "ja", "wahr", "oui", "vrai", "si", "sí", "sim")
 NO = ("0", "false", "f", "no", "n", "nein", "falsch", "non", "faux", "não")
 _ROUNDED = r"^[0-9](?:[.,][0-9]+)?[eE]\+(?:1[1-9]|[2-9][0-9])$"
-_ODD = r"^[\s=']|\s$|^-?[0-9]+\.0+$|^(?:True|TRUE|False|FALSE)$"
+# One pass over a column finds the few values that need any work.
+_UNTIDY = (
+    r"^[\s=']|\s$|^-?[0-9]+\.0+$|^(?:True|TRUE|False|FALSE)$"
+    "|[\u00a0\u202f\u200b\ufeff\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
+)
+_THOUSANDS = r"^[1-9][0-9]{0,2}(?:[,.' ][0-9]{3})+$"
+_IP_ADDRESS = r"^(?:[12]?[0-9]{1,2}\.){3}[12][0-9]{2}$"
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -31,31 +37,38 @@ def as_text(cells: pl.Series) -> pl.Series:
             .otherwise(value.cast(pl.String)),
         )
     text = cells.cast(pl.String)
-    if text.str.contains(_ODD).any():
+    if text.str.contains(_UNTIDY).any():
         tidy = (
             pl.first()
+            .str.normalize("NFC")
+            .str.replace_many({"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": ""})
             .str.strip_chars()
-            # Spreadsheets guard a long number as ="123" or '123.
-            .str.replace(r"""^(?:="(.*)"|'([0-9]+)|(-?[0-9]+)\.0+)$""", "$1$2$3")
+            # Spreadsheets guard a long number as ="123" or '123. And 1.000 may be a thousand.
+            .str.replace(r"""^(?:="(.*)"|'([0-9]+)|(-?[0-9]+)\.(?:00?|0{4,}))$""", "$1$2$3")
             .str.replace("^(?:True|TRUE)$", "true")
             .str.replace("^(?:False|FALSE)$", "false")
         )
         text = _select(text, tidy)
-    return text.set(text == "", None) if (text == "").any() else text
+    return _select(text, pl.when(pl.first() != "").then(pl.first()))
 
 
-def read_text(cells: pl.Series, faults: Faults) -> pl.Series:
+def read_text(cells: pl.Series, faults: Faults, is_id: bool = True) -> pl.Series:
     text, name = as_text(cells), cells.name
     if cells.dtype.is_integer():
         return text
-    faults.add(text.str.contains("\0", literal=True), f"{name} holds a NUL character")
     faults.add(text.str.len_bytes() > MAX_TEXT, f"{name} is longer than {MAX_TEXT} bytes")
-    rounded = text.str.contains(_ROUNDED)
+    rounded = pl.Series([False])
+    if text.str.contains(rf"\x00|{_ROUNDED}|{_THOUSANDS}").any():
+        faults.add(text.str.contains("\0", literal=True), f"{name} holds a NUL character")
+        rounded = text.str.contains(_ROUNDED)
+        if is_id:
+            grouped = text.str.contains(_THOUSANDS) & ~text.str.contains(_IP_ADDRESS)
+            text = text.str.replace_all("[^0-9]", "").zip_with(grouped.fill_null(False), text)
     if cells.dtype.is_float():
         # A spreadsheet keeps 15 digits of a number, and writes zeros for the rest.
         long = cells.filter(cells >= 1e15)
         if len(long) and (long % 10 == 0).all():
-            rounded |= cells >= 1e15
+            rounded = rounded | (cells >= 1e15)
     faults.add(rounded, f"{name} was saved as a number and has lost digits; export it as text")
     return text
 

@@ -122,7 +122,7 @@ class TimeReader:
         if not self.origin and instants.null_count() > len(numbers) / 2:
             remedy = (
                 "Set file.time_origin to the moment that it counts from, and file.time_unit "
-                "unless it counts seconds."
+                "unless it counts seconds. A spreadsheet counts days from 1899-12-30."
                 if self.order.setting.startswith("file.")
                 else "Export it as dates."
             )

@@ -67,7 +67,7 @@ def read_transactions(
         (
             _read_numeric(cells[name], marks[name], faults)
             if role == "numeric"
-            else tokenise_strays(read_text(cells[name], faults), card_key)
+            else tokenise_strays(read_text(cells[name], faults, role == "entity"), card_key)
         ).alias(stored_name(name))
         for role, names in columns.listed.items()
         for name in names
@@ -87,9 +87,10 @@ def _request(settings: Settings) -> Request:
     columns, file = settings.columns, settings.file
     single = (columns.amount, columns.approved, columns.currency)
     required = [*columns.id, *columns.time, *filter(None, single), *columns.card, *file.keep]
+    numbers = [name for name in columns.numeric if name not in required]
     required += [name for names in columns.listed.values() for name in names]
     optional = [columns.label] if columns.label else []
-    return Request("file", file, file.max_gigabytes, required, optional)
+    return Request("file", file, file.max_gigabytes, required, optional, numbers)
 
 
 def _far_ahead(days: pl.Series) -> pl.Series:

@@ -95,6 +95,14 @@ def test_numeric_columns(read):
     assert reading.rejects["line"].to_list() == [8, 9]
 
 
+def test_a_number_column_that_turns_odd_in_a_later_block(read, monkeypatch):
+    monkeypatch.setattr("fraud_core.intake.delimited.BLOCK", 200)
+    values = ["1.25", "1.234"] * 5 + ["1,234.5", "many", ""] + ["1.234"] * 10
+    reading = read(with_columns(score=values), columns={"numeric": ["score"]})
+    assert reading.rows["score"].to_list() == [1.25, 1.234] * 5 + [1234.5, None] + [1.234] * 10
+    assert reading.rejects["line"].to_list() == [13]
+
+
 def test_currencies(read):
     content = with_columns(amount=["1000"] * 4, ccy=["eur", "USD", "JPY", ""])
     file = {"rates": {"EUR": 1, "USD": 0.9}, "amount_scale": 0.01}

@@ -7,7 +7,7 @@ from fraud_core.intake.cards import card_token, holds_card_number, scrub
 from tests.conftest import outside_data
 from tests.intake.samples import AMEX, HEADER, KEY, MASTERCARD, VISA, with_columns
 
-SPELLINGS = [VISA, "4111 1111 1111 1111", "4111-1111-1111-1111"]
+SPELLINGS = [VISA, "4111 1111 1111 1111", "4111-1111-1111-1111", "4,111,111,111,111,111"]
 
 
 def test_a_token_is_keyed_and_keeps_the_last_four():
@@ -31,15 +31,18 @@ def test_other_card_ids_stay(value):
 @pytest.mark.parametrize("column", [*HEADER, "kind", "score", "ccy", "ok"])
 def test_a_card_number_in_any_column_is_not_kept(read, column):
     strays = [*SPELLINGS, f"PAN{VISA}", f"{VISA} 12/29", f"2026 {VISA}", f"{VISA}.0", f"-{VISA}"]
+    strays += ["4.111.111.111.111.111", "4,111,111,111,111,111.00"]
     ordinary = {"kind": "a", "score": "1", "ccy": "EUR", "ok": "1"}
     columns = {name: [value] * len(strays) for name, value in ordinary.items()}
     content = with_columns(**columns | {column: strays})
     content += with_columns(**{name: values * 3 for name, values in columns.items()})
     mapping = {"categorical": ["kind"], "numeric": ["score"], "currency": "ccy", "approved": "ok"}
     reading = read(content, columns=mapping, file={"rates": {"EUR": 1}})
-    kept = reading.rows.write_csv(float_scientific=False) + reading.rejects.write_csv()
+    kept = (
+        reading.rows.write_csv(separator=";", float_scientific=False) + reading.rejects.write_csv()
+    )
     assert len(reading.rows) >= 24
-    assert VISA[:12] not in re.sub("[ -]", "", kept)
+    assert VISA[:12] not in re.sub("[ .,-]", "", kept)
 
 
 def test_long_ids_stay_distinct_and_labels_still_match(read, labels):

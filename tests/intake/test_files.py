@@ -131,6 +131,12 @@ def test_first_accent_comes_late(read, encoding):
     assert read(content).rows["merchant"][-1] == "Café"
 
 
+@pytest.mark.parametrize(("shop", "encoding"), [("Пятёрочка", "cp1251"), ("ローソン", "cp932")])
+def test_other_scripts_are_not_read_as_western(read, shop, encoding):
+    with pytest.raises(Refused, match=r"file\.encoding"):
+        read(with_columns(merchant=[shop]).encode(encoding))
+
+
 def test_other_code_pages_are_named(read):
     content = with_columns(merchant=["Łódź"]).encode("cp1250")
     assert read(content, file={"encoding": "cp1250"}).rows["merchant"][0] == "Łódź"
@@ -193,6 +199,14 @@ def test_text_stays_text(read):
     assert rows["card_id"].n_unique() == 4
     assert rows["card_id"][2:].to_list() == [None, "596"]
     assert rows["kind"].to_list() == ["0742", "NA", "NULL", None]
+
+
+def test_a_spreadsheet_does_not_change_an_id(read):
+    ids = ["1,000", "2.000", "3.0", '="004"', "'005", "\ufeff6"]
+    shops = ["Cafe\u0301\u00a0X", "10.200.100.100", "1.234.567", "a", "a", "a"]
+    rows = read(with_columns(id=ids, merchant=shops)).rows
+    assert rows["transaction_id"].to_list() == ["1000", "2000", "3", "004", "005", "6"]
+    assert rows["merchant"][:3].to_list() == ["Café X", "10.200.100.100", "1234567"]
 
 
 def test_long_ids_in_typed_files(read):
