@@ -26,7 +26,8 @@ from fraud_core.training.dataset import Fold, Positions, TrainingSet
 from fraud_core.training.measures import Difference
 
 MIN_OF_EACH_CLASS = pipeline.LEAST_FRAUDS + calibration.LEAST_FRAUDS
-ENOUGH_TO_CALIBRATE = 100
+ENOUGH_TO_CALIBRATE = 100  # frauds
+FADE = 0.25
 SAVINGS_UNDER = {
     "savings_ratio": "bayes_minimum_risk",
     "savings_ratio_fixed": "fixed_threshold",
@@ -87,12 +88,16 @@ class Validation:
         self, recipe: Recipe, raw: Floats, rows: Positions, is_fraud: Flags
     ) -> tuple[calibration.Calibrator, float]:
         """A calibrator and a tuned threshold, from those of `rows` that were scored out of fold."""
-        scored = ~np.isnan(raw[rows])
-        # The warm-up's rows are the oldest and its fit the weakest, so they only fill a shortage.
-        recent = scored & ~np.isin(rows, self.warm_up.validate)
-        used = recent if is_fraud[recent].sum() >= ENOUGH_TO_CALIBRATE else scored
+        # A fit on less data, with younger features, understates risk more than the next one will.
+        # So each stretch of rows counts for less, as far as later ones have frauds to stand alone.
+        recency, share = np.zeros(len(rows)), 1.0
+        for fold in reversed([self.warm_up, *self.folds]):
+            stretch = np.isin(rows, fold.validate) & ~np.isnan(raw[rows])
+            recency[stretch] = share
+            share *= FADE ** min(1, is_fraud[stretch].sum() / ENOUGH_TO_CALIBRATE)
+        used = recency > 0
         rows, is_fraud = rows[used], is_fraud[used]
-        loss, weight = self.loss[rows], self.weight[rows]
+        loss, weight = self.loss[rows], self.weight[rows] * recency[used]
         calibrator = calibration.fit_calibrator(raw[rows], is_fraud, loss, weight, recipe)
         probability = calibrator.probability(raw[rows], loss)
         return calibrator, measures.best_threshold(probability, is_fraud, loss, weight, self.costs)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -44,7 +45,7 @@ def training_set(size=6000, folds=3, seed=0, gap=0):
     edges = np.linspace(0.4 * size, size, folds + 1).astype(int)
     splits = tuple(
         Fold(np.arange(start - gap), is_fraud[: start - gap], np.arange(start, end))
-        for start, end in zip(edges, edges[1:], strict=False)
+        for start, end in pairwise(edges)
     )
     return TrainingSet(features, rows, splits, date(2026, 1, 1), {}, {"fingerprint": "f"})
 

@@ -13,7 +13,14 @@ from fraud_core.settings.money import Costs
 from fraud_core.training import archive, measures, refit
 from fraud_core.training.search import retrain
 from fraud_core.training.trials import forecast_of, try_recipe
-from tests.training.made_up import LOGISTIC, relabelled, settings, training_set, validation_of
+from tests.training.made_up import (
+    LOGISTIC,
+    relabelled,
+    settings,
+    training_set,
+    true_log_odds,
+    validation_of,
+)
 
 EVERY_STEP = Recipe(model="logistic", resampler="smote", selector="chi2", keep=3)
 
@@ -62,7 +69,7 @@ def test_only_real_rows_that_the_fit_never_saw_are_calibrated_on_and_measured(mo
         unseen[fold.validate] = validation.score(EVERY_STEP, fold)
     assert len(calibrated) > len(data.folds)
     for rows, raw, is_fraud, weight in calibrated:
-        assert len(set(rows)) == len(rows) and (weight == 1).all()
+        assert len(set(rows)) == len(rows) and weight.max() == 1
         assert np.array_equal(raw, unseen[rows])
         assert np.array_equal(is_fraud, validation.is_fraud[rows])
     assert trial.metrics["frauds"] == validation.is_fraud[1200:].sum()
@@ -77,6 +84,16 @@ def test_a_fold_is_calibrated_on_the_labels_known_at_its_start():
         forecast_of(v, try_recipe(v, LOGISTIC)) for v in map(validation_of, (data, later))
     )
     assert np.array_equal(one.probability, other.probability)
+
+
+def test_calibration_follows_the_latest_fit_where_earlier_ones_understated_risk():
+    data = training_set(20_000)
+    validation, truth = validation_of(data), true_log_odds(data.features)
+    raw = truth - 1
+    raw[data.folds[-1].validate] += 1
+    calibrator, _ = validation.calibrate(LOGISTIC, raw, np.arange(20_000), validation.is_fraud)
+    total = calibrator.probability(truth, validation.loss).sum()
+    assert total == pytest.approx(validation.is_fraud.sum(), rel=0.25)
 
 
 def test_a_weighted_sample_gives_the_figures_and_probabilities_of_the_whole():
