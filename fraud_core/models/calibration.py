@@ -31,14 +31,14 @@ class Calibrator(BaseModel):
 
     def probability(self, raw: Floats, loss: Floats) -> Floats:
         terms = self.terms(raw, loss)
-        return sigmoid(sum(c * term for c, term in zip(self.coefficients, terms, strict=True)))
+        return sigmoid((np.array(terms).T * self.coefficients).sum(axis=1))
 
     def terms(self, raw: Floats, loss: Floats) -> list[Floats]:
         """A constant; a ramp for each stretch between knots, whose coefficient is the curve's
         slope there; then any terms of the amount."""
         z = _tamed(raw, self.centre)
         beyond = [np.logaddexp(0, 2 * (z - knot)) / 2 for knot in self.knots]
-        ramps = [a - b for a, b in zip([z, *beyond], [*beyond, 0], strict=True)]
+        ramps = [a - b for a, b in zip([z, *beyond], [*beyond, 0 * z], strict=True)]
         terms = [np.ones(len(z)), *ramps]
         if self.loss_cap:
             capped = np.clip(loss, 0, self.loss_cap)

@@ -35,7 +35,7 @@ def select(
 
 def _tables(rows: Rows) -> list[Floats]:
     """For each column, the weight of each class in each bin. Gaps have a bin of their own."""
-    tables = []
+    tables: list[np.ndarray] = []
     for column in rows.x.T:
         known = ~np.isnan(column)
         # Both classes place edges, or the rare one would fall in a single outer bin.

@@ -106,7 +106,7 @@ def _trained(
         if held_back is None:
             continue
         margin = network.margin(held_back.x)
-        loss = held_back.weight @ np.logaddexp(0, np.where(held_back.is_fraud, -margin, margin))
+        loss = float(held_back.weight @ (np.logaddexp(0, margin) - held_back.is_fraud * margin))
         if loss < best_loss:
             best_loss, best_epoch, best_weights = loss, epoch, network.model.get_weights()
         elif epoch - best_epoch >= patience:

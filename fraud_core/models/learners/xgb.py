@@ -4,7 +4,7 @@ import numpy as np
 import xgboost
 
 from fraud_core.costs import Floats
-from fraud_core.models.rows import Matrix, Positions, Rows, logit, sigmoid
+from fraud_core.models.rows import Matrix, Positions, Rows, logit
 from fraud_core.models.scorer import Scorer, sum_by_feature
 
 MANY_FRAUDS = 2_000
@@ -61,7 +61,7 @@ def boost(rows: Rows, seed: int, **params: Any) -> Trees:
     data = xgboost.QuantileDMatrix(
         rows.x, rows.is_fraud, weight=rows.weight, max_bin=params["max_bin"]
     )
-    params |= {"base_score": sigmoid(rows.log_odds), "seed": seed}
+    params |= {"base_score": np.average(rows.is_fraud, weights=rows.weight), "seed": seed}
     return OBJECTIVES[params["objective"]](xgboost.train(params, data, rounds))
 
 
