@@ -1,8 +1,8 @@
 """What retraining learns from, tries and promotes."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, JsonValue
 
 from fraud_core.settings.section import Section
 
@@ -24,7 +24,7 @@ class Grid(Section):
     keep: Choices[int] | None = None
     select_first: Choices[bool] | None = None
     cost_sensitive: Choices[bool] | None = None
-    params: dict[str, Choices[Any]] = Field(default_factory=dict)
+    params: dict[str, Choices[JsonValue]] = Field(default_factory=dict)
 
 
 class Training(Section):

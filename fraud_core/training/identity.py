@@ -5,20 +5,14 @@ import json
 from importlib import metadata
 from typing import Any
 
-import numpy as np
-
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings.money import Costs
 from fraud_core.training.dataset import TrainingSet
 
-LIBRARIES = {"fraud-monitor", "numpy", "polars", "scikit-learn", "imbalanced-learn", "skops"} | {
-    "xgboost",
-    "xgboost-cpu",
-    "catboost",
-    "keras",
-    "tensorflow",
-    "tensorflow-cpu",
-}
+LIBRARIES = [
+    *("fraud-monitor", "numpy", "polars", "scikit-learn", "imbalanced-learn", "skops"),
+    *("xgboost", "xgboost-cpu", "catboost", "keras", "tensorflow", "tensorflow-cpu"),
+]
 
 
 def digest(*parts: Any) -> str:
@@ -30,7 +24,7 @@ def content_digest(data: TrainingSet) -> str:
     frames = (data.features, data.rows.select("is_fraud", "loss", "weight"))
     arrays = [frame.hash_rows().to_numpy() for frame in frames]
     arrays += [part for fold in data.folds for part in vars(fold).values()]
-    sums = [hashlib.sha256(np.ascontiguousarray(array)).hexdigest() for array in arrays]
+    sums = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays]
     return digest(data.feature_spec, sums)
 
 
@@ -39,5 +33,5 @@ def model_id(content: str, recipe: Recipe, costs: Costs, seed: int) -> str:
 
 
 def library_versions() -> dict[str, str]:
-    found = (each for name in sorted(LIBRARIES) for each in metadata.distributions(name=name))
+    found = (each for name in LIBRARIES for each in metadata.distributions(name=name))
     return {each.name: each.version for each in found}
