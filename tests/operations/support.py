@@ -64,13 +64,13 @@ class Metadata:
         self.url, self.schema, self.wait_for = url, schema, wait_for
 
     def ended(self, run_id):
-        """The run's final state, and that of each task."""
+        """The run's final state, and that of the last try of each task."""
         query = (
             f"SELECT state FROM {self.schema}.dag_run WHERE run_id = %s AND end_date > '-infinity'"
         )
         [(state,)] = self.wait_for(lambda: rows(self.url, query, run_id))
         query = f"""
             SELECT task_id, array_agg(state::text ORDER BY state) FROM {self.schema}.task_instance
-            WHERE run_id = %s GROUP BY task_id
+            WHERE run_id = %s AND working_set GROUP BY task_id
         """
         return state, dict(rows(self.url, query, run_id))

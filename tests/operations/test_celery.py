@@ -139,8 +139,11 @@ def test_a_worker_killed_while_scoring_changes_no_score_and_no_alert(deployed, s
         )
 
     def is_scoring(name):
-        with suppress(psutil.Error):
-            return any("score_shard" in process.cmdline() for process in stack.processes(name))
+        for process in stack.processes(name):
+            with suppress(psutil.Error):
+                if "score_shard" in process.cmdline():
+                    return True
+        return False
 
     # The lock holds a worker in the middle of its transaction, with its scores already written.
     with closing(psycopg2.connect(workspace.database_url)) as connection:
@@ -148,7 +151,7 @@ def test_a_worker_killed_while_scoring_changes_no_score_and_no_alert(deployed, s
         assert stack.run("scheduler", "airflow dags trigger fraud_nightly --run-id night")
         nightly(alone)
         waiting = "SELECT FROM pg_locks WHERE NOT granted AND relation = 'fraud.alerts'::regclass"
-        stack.wait_for(lambda: sql(workspace, waiting))
+        stack.wait_for(lambda: rows(workspace.database_url, waiting))
         stack.kill(stack.wait_for(lambda: next(filter(is_scoring, WORKERS), None)))
 
     state, tasks = deployed.metadata.ended("night")
