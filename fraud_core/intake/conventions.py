@@ -9,6 +9,13 @@ from fraud_core.errors import Refused
 CLEAR_MAJORITY = 3
 
 
+class Undecided(Refused):
+    """The file can be read in either of two ways, and a setting must say which."""
+
+    setting: str
+    readings: list[Any]
+
+
 @dataclass
 class Convention:
     """A choice between two readings, which one file decides for those after it."""
@@ -36,7 +43,9 @@ class Convention:
             return common
         if few or ambiguous:
             doubt = ambiguous or f"The file has both {self._meanings(' and ')}"
-            raise Refused(f"{doubt}. In fraud.toml, {self._remedy(*self.choices)}.")
+            refusal = Undecided(f"{doubt}. In fraud.toml, {self._remedy(*self.choices)}.")
+            refusal.setting, refusal.readings = self.setting, list(self.choices)
+            raise refusal
         return rare
 
     def _meanings(self, between: str) -> str:

@@ -28,6 +28,7 @@ from fraud_core.intake.reading import NO_REJECTS
 MAX_LINE = 1_000_000
 BLOCK = 8_000_000
 _MAX_VALUE_LINES = 200
+_MAX_BROKEN = 1_000_000
 # Rarest in a column's name first, for a header that holds more than one of them.
 _DELIMITERS = "\t;|,"
 
@@ -84,6 +85,8 @@ def read_delimited(text: IO[str], request: Request) -> Table:
             layout = replace(layout, floats=floats)
             tables[0] = layout.read(block, line, lines)
         line += lines
+        if (broken := sum(len(table.rejects) for table in tables)) > max(_MAX_BROKEN, line / 2):
+            raise Refused(f"{broken:,} rows do not have the header's columns. Correct the export.")
         if request.max_rows and line > request.max_rows:
             break
     return Table(

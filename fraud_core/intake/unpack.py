@@ -1,8 +1,10 @@
 """Opens a file by what it holds, whatever it is called."""
 
 import bz2
+import errno
 import gzip
 import lzma
+import re
 import tempfile
 import zipfile
 import zlib
@@ -23,6 +25,7 @@ _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _DAMAGE = (EOFError, OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _MAX_LAYERS = 3
+_BYTES_OF_A_CELL = 32
 DAMAGED = "The file is damaged or incomplete. Have it sent again."
 
 
@@ -42,7 +45,7 @@ def unpacked(path: Path, scratch: Path, max_gigabytes: float) -> Iterator[tuple[
                     file.write(block)
                     check_size(file.tell(), max_gigabytes)
             except _DAMAGE as error:
-                if isinstance(error, OSError) and error.errno:
+                if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
                     # A fault of this machine, such as a full disk, and none of the file.
                     raise
                 raise Refused(DAMAGED) from None
@@ -74,9 +77,22 @@ def _look_inside(file: IO[bytes], max_gigabytes: float) -> Kind | IO[bytes]:
     return "parquet" if start.startswith(b"PAR1") else "text"
 
 
+def _check_sheet_sizes(archive: zipfile.ZipFile, max_gigabytes: float) -> None:
+    """A sheet is held as a full grid, so one stray cell in its far corner could fill the memory."""
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/") and (
+            corner := re.search(
+                rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(name).read(4096)
+            )
+        ):
+            columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+            check_size(columns * int(corner[2]) * _BYTES_OF_A_CELL, max_gigabytes)
+
+
 def _inside_zip(archive: zipfile.ZipFile, max_gigabytes: float) -> Kind | IO[bytes]:
     check_size(sum(member.file_size for member in archive.infolist()), max_gigabytes)
     if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
+        _check_sheet_sizes(archive, max_gigabytes)
         return "workbook"
     members = [
         member

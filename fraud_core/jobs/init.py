@@ -1,16 +1,21 @@
 """A new workspace, with settings guessed from a sample file and then tried on it."""
 
+import json
 import secrets
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
+from pydantic import ValidationError
 
 from fraud_core.errors import FraudError, Refused
 from fraud_core.features.giveaways import giveaway_columns
 from fraud_core.intake.checks import commonest_reasons
+from fraud_core.intake.conventions import Undecided
 from fraud_core.intake.header import Request
 from fraud_core.intake.reading import Reading
 from fraud_core.intake.sample.guess import FEATURE_LISTS, Guess, guess_settings
@@ -51,17 +56,16 @@ def init_workspace(
 
 
 def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
-    settings = Settings.model_validate({"columns": guess.columns, "file": guess.file})
     try:
-        reading = read_transactions(sample, settings, secrets.token_bytes(32), {}, scratch)
+        settings = Settings.model_validate({"columns": guess.columns, "file": guess.file})
+    except ValidationError as error:
+        raise FraudError(f"Name other columns: {error.errors()[0]['msg']}.") from None
+    read = partial(read_transactions, sample, settings, secrets.token_bytes(32), scratch=scratch)
+    try:
+        reading = _read_somehow(read, guess)
     except Refused as refusal:
         guess.notes.append(f"The sample cannot be loaded yet. {refusal}")
         return {}
-    # The first day's file may be unable to decide what the sample could.
-    if "file.day_first" in reading.formats:
-        guess.file["day_first"] = reading.formats["file.day_first"]
-    if reading.formats.get("file.decimal") == ",":
-        guess.file["decimal"] = ","
     if len(reading.rejects):
         guess.notes.append(f"Some rows would be rejected: {commonest_reasons(reading)}.")
     if not settings.columns.card:
@@ -76,6 +80,30 @@ def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
     return _facts(reading)
 
 
+def _read_somehow(read: Callable[[dict[str, Any]], Reading], guess: Guess) -> Reading:
+    try:
+        reading = read({})
+    except Undecided as doubt:
+        # The setting is left to the user. The likelier reading serves for the summary alone.
+        readings = {way: read({doubt.setting: way}) for way in doubt.readings}
+        way = min(readings, key=lambda way: _days_covered(readings[way].rows))
+        guess.notes.append(
+            f"The sample cannot be loaded yet. {doubt} The figures above assume {json.dumps(way)}."
+        )
+        return readings[way]
+    # The first day's file may be unable to decide what the sample could.
+    if "file.day_first" in reading.formats:
+        guess.file["day_first"] = reading.formats["file.day_first"]
+    if reading.formats.get("file.decimal") == ",":
+        guess.file["decimal"] = ","
+    return reading
+
+
+def _days_covered(rows: pl.DataFrame) -> int:
+    day = pl.col("business_day")
+    return rows.select((day.max() - day.min()).dt.total_days().fill_null(0) + 1).item()
+
+
 def _leave_out_giveaways(guess: Guess, rows: pl.DataFrame) -> None:
     headers = {stored_name(name): name for role in FEATURE_LISTS for name in guess.columns[role]}
     step = len(rows) // GENUINE_ROWS_TO_COMPARE + 1
@@ -88,8 +116,7 @@ def _leave_out_giveaways(guess: Guess, rows: pl.DataFrame) -> None:
 
 def _shorten_delay(guess: Guess, rows: pl.DataFrame) -> None:
     """Training needs mature days to learn from, a gap as long as the delay, and days to judge."""
-    day, usual = pl.col("business_day"), Labels().delay_days
-    days = rows.select((day.max() - day.min()).dt.total_days()).item() + 1
+    days, usual = _days_covered(rows), Labels().delay_days
     if days < 3 * usual:
         guess.labels["delay_days"] = days // 4
         guess.notes.append(

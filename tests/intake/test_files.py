@@ -81,6 +81,7 @@ SAVED = {
     "xz": lzma.compress(CLEAN.encode()),
     "zip": zipped(**{"day.csv": CLEAN, "__MACOSX/._day.csv": "x"}),
     "Parquet": parquet(),
+    "Parquet in a zip": zipped(a=parquet()),
     "Parquet with floats": parquet(card=pl.Float64, amount=pl.Float32, fraud=pl.Float64),
     "Parquet with others": parquet(
         card=pl.Decimal(20, 2), amount=pl.Decimal(10, 2), fraud=pl.Boolean,
@@ -112,7 +113,7 @@ def test_clean_file(read):
 @pytest.mark.parametrize("form", SAVED)
 def test_every_form_gives_the_same_rows(read, form):
     for columns in ({}, {"id": []}):
-        reading = read(SAVED[form], columns=columns)
+        reading = read(SAVED[form], name="a[1]*.csv", columns=columns)
         assert reading.rejects.is_empty()
         assert stored(reading) == stored(read(CLEAN, columns=columns))
 
@@ -186,6 +187,12 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between(read):
     assert reading.rejects["line"].to_list() == [2]
 
 
+def test_a_file_of_broken_rows_is_given_up_on(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_MAX_BROKEN", 10)
+    with pytest.raises(Refused, match="50 rows do not have"):
+        read(CLEAN + "x\n" * 50)
+
+
 def test_first_quote_comes_late(read):
     rows = read(with_columns(merchant=["shop"] * 30_000 + ["a, b"])).rows
     assert rows.select("line", "merchant").row(-1) == (30_002, "a, b")
@@ -254,6 +261,7 @@ REFUSALS = {
     "damaged or": parquet()[:-20],
     "damaged or incomplete": SAVED["xlsx"][:-40],
     "is damaged": SAVED["bzip2"][:20] + b"x" * 200,
+    "over the limit": workbook(day=[HEADER, *[[]] * 20_000, [None] * 16_000 + ["x"]]),
     "holds 2 files": zipped(a=CLEAN, b=CLEAN),
     r"file\.sheet": workbook(a=[HEADER, *ROWS], b=[HEADER, *ROWS]),
     "one object on each line": json.dumps([{"id": 1}], indent=2),

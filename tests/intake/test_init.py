@@ -231,8 +231,8 @@ def test_a_saved_report(start):
 
 
 def test_doubt_is_passed_on_and_not_guessed(start):
-    settings, started = start(with_columns(time=["03/04/2026"]))
-    assert settings.file.day_first is None
+    settings, started = start(with_columns(time=["03/04/2026", "11/04/2026"]))
+    assert (settings.file.day_first, settings.labels.delay_days) == (None, 2)
     assert "file.day_first" in " ".join(started.guess.notes)
 
 

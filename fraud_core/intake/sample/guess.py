@@ -64,7 +64,9 @@ class _Guesser:
             name for given in chosen.values() for name in given if name not in self.free
         ]:
             raise FraudError(f"The sample has no {quoted(unknown)}. It has {self.listing}.")
-        self.chosen = {role: [self.free.pop(n) for n in given] for role, given in chosen.items()}
+        self.chosen = {role: [self.free[n] for n in given] for role, given in chosen.items()}
+        for name in {name for given in chosen.values() for name in given}:
+            del self.free[name]
 
     def guess(self) -> Guess:
         finders = {
