@@ -47,7 +47,6 @@ def environment(ws: Workspace, port: int = 8080) -> dict[str, str]:
         "api.instance_name": "Fraud monitor",
         "api.secret_key": keys["api"],
         "api_auth.jwt_secret": keys["jwt"],
-        "scheduler.scheduler_idle_sleep_time": 0.5,
         # After a crash, a night's lost task is retried in a minute or two instead of five or ten.
         "scheduler.task_instance_heartbeat_timeout": 90,
         "workers.execution_api_timeout": 30,  # training may keep every core busy
