@@ -25,7 +25,7 @@ def choose(validation: Validation, finished: list[Trial]) -> Trial:
     field = [
         trial
         for trial in finished
-        if validation.savings_gain(richest, forecasts[trial.recipe], rivals).low <= 0
+        if not validation.clearly_saves_more(richest, forecasts[trial.recipe], rivals)
     ]
     sharpest = forecasts[min(field, key=lambda trial: trial.metrics["log_loss"]).recipe]
 

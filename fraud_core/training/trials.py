@@ -86,11 +86,12 @@ def _done(validation: Validation, recipe: Recipe, raw: Floats) -> Trial:
 
 def _behind(validation: Validation, recipe: Recipe, raw: Floats, target: Forecast) -> str | None:
     so_far = validation.preview(recipe, raw)
-    savings = validation.savings_gain(so_far, target)
-    if savings.high < 0:
+    if validation.clearly_saves_more(target, so_far, rivals=len(validation.folds)):
         return "clearly lower savings"
     # A plain, quick model may yet earn its place in a blend, though it is less sharp alone.
-    is_plain = recipe.model in QUICK and recipe.resampler == "none" and not recipe.cost_sensitive
-    if savings.value <= 0 and not is_plain and validation.log_loss_gain(so_far, target).high < 0:
+    if recipe.model in QUICK and recipe.resampler == "none" and not recipe.cost_sensitive:
+        return None
+    saves_more = validation.saved(so_far) > validation.saved(target.only(so_far.rows))
+    if not saves_more and validation.log_loss_gain(so_far, target).high < 0:
         return "no more savings and a clearly higher log loss"
     return None

@@ -139,6 +139,11 @@ class Validation:
         by_row = more * worth * self.weight[rows] / plain
         return measures.paired_difference(by_row, self.card[rows], rivals)
 
+    def clearly_saves_more(self, one: Forecast, other: Forecast, rivals: int) -> bool:
+        """By more than an average fraud: a few false alerts can be certain, and still trifling."""
+        frauds = self.is_fraud[np.intersect1d(one.rows, other.rows, assume_unique=True)].sum()
+        return self.savings_gain(one, other, rivals).low > 1 / max(frauds, 1)
+
     def log_loss_gain(self, one: Forecast, other: Forecast, rivals: int = 1) -> Difference:
         one, other = one.only(other.rows), other.only(one.rows)
         is_fraud, weight = self.is_fraud[one.rows], self.weight[one.rows]
