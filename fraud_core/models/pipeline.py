@@ -36,7 +36,12 @@ def fit(recipe: Recipe, examples: Examples, costs: Costs, seed: int) -> Fitted:
         parts = [fit(member, examples, costs, seed) for member in recipe.members]
         return replace(parts[0], members=tuple(one for part in parts for one in part.members))
     member = _fit_member(recipe, examples, costs, seed % 2**31)
-    return Fitted(examples.features.columns, (member,), _probes(examples))
+    fitted = Fitted(examples.features.columns, (member,), _probes(examples))
+    if not np.isfinite(fitted.raw_score(fitted.probes)).all():
+        raise CannotFit(
+            f"{recipe.name} diverged. Check its parameters, above all its learning rate."
+        )
+    return fitted
 
 
 def _fit_member(recipe: Recipe, examples: Examples, costs: Costs, seed: int) -> Member:

@@ -56,6 +56,11 @@ class Recipe(BaseModel):
             self.model + (f"({params})" if params else ""),
             *(steps if self.select_first else reversed(steps)),
             "cost_sensitive" if self.cost_sensitive else None,
+            *(
+                f"{option}={getattr(self, option)}"
+                for option in ("neighbours", "thin", "tame_tails")
+                if getattr(self, option) != Recipe.model_fields[option].default
+            ),
         ]
         return "+".join(part for part in parts if part)
 

@@ -58,6 +58,7 @@ def test_a_recipe_is_named_by_its_steps_and_survives_json():
         ("catboost", {"depth": 99}),
         ("random_forest", {"n_estimators": 0}),
         ("svm", {"kernel": "square"}),
+        ("mlp", {"learning_rate": 1e30, "epochs": 1}),
     ],
 )
 def test_an_impossible_parameter_is_explained(model, params):
