@@ -2,7 +2,7 @@
 
 A formula reads the row's own columns, and the summaries of the card, entity or category that the
 feature is about. A sentence may use `{value}`, `{amount}`, `{usual}` (the amount divided by the
-value) and `{it}` (the entity or category, by name).
+value) and `{it}` (the entity or category, by name). `(s)` makes a plural of the value.
 """
 
 from collections.abc import Iterator

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from fraud_core.errors import Refused
+from fraud_core.intake.cards import holds_card_number
 from fraud_core.intake.conventions import day_order
 from fraud_core.intake.header import LINE, UNNAMED, Request, Table, quoted
 from fraud_core.intake.reading import Faults, Reading
@@ -33,10 +34,12 @@ def read_labels(
         cells = cells.filter(among(as_text(cells[mapping.is_fraud]), meaningful))
     faults = Faults(cells[LINE])
     rows = cells.select(pl.col(LINE).alias("line")).with_columns(
-        transaction_id=read_ids([cells[name] for name in mapping.id], card_key, faults),
+        transaction_id=read_ids([cells[name] for name in mapping.id], settings, card_key, faults),
         is_fraud=_verdicts(cells[mapping.is_fraud], mapping, faults) if mapping.is_fraud else True,
         reported_at=pl.lit(None, INSTANT),
     )
+    if settings.file.plain_ids:
+        _refuse_cards_as_ids(rows["transaction_id"])
     if mapping.reported_at:
         order = day_order("labels", mapping.day_first, formats)
         times = TimeReader(mapping.timezone or settings.timezone, order)
@@ -45,6 +48,12 @@ def read_labels(
         faults.add(dated & instants.is_null(), f"{mapping.reported_at[0]} is not a valid time")
         rows = rows.with_columns(reported_at=instants)
     return account(table, rows, faults, True, formats)
+
+
+def _refuse_cards_as_ids(ids: pl.Series) -> None:
+    """Chance makes one long id in ten look like a card number, but not all of them."""
+    if ids.n_unique() >= 3 and holds_card_number(ids.drop_nulls()).all():
+        raise Refused("Its ids are card numbers. Set labels.id to the transaction's id.")
 
 
 def _mapped_names(labels: Labels) -> list[str]:

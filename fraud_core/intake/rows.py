@@ -9,6 +9,7 @@ from fraud_core.intake.cards import tokenise_strays
 from fraud_core.intake.header import LINE, TOTAL, Table
 from fraud_core.intake.reading import Faults, Reading
 from fraud_core.intake.texts import among, as_text, joined, read_text
+from fraud_core.settings import Settings
 from fraud_core.settings.data import Format, header_key
 
 FRAUD_WORDS = ("fraud", "fraudulent")
@@ -50,9 +51,12 @@ def _totals_and_headers(cells: pl.DataFrame, identity: Sequence[str]) -> list[in
     return suspects.filter(says_total | unlabelled_total | first.is_in(headers))[LINE].to_list()
 
 
-def read_ids(columns: Sequence[pl.Series], key: bytes, faults: Faults) -> pl.Series:
+def read_ids(
+    columns: Sequence[pl.Series], settings: Settings, key: bytes, faults: Faults
+) -> pl.Series:
     parts = [read_text(cells, faults) for cells in columns]
-    ids = joined([tokenise_strays(part, key) for part in parts])
+    plain = settings.file.plain_ids and len(parts) == 1
+    ids = joined([part if plain else tokenise_strays(part, key) for part in parts])
     faults.add(ids.is_null(), f"{columns[0].name} is blank")
     return ids
 

@@ -74,7 +74,7 @@ def read_transactions(
     ]
     rows = rows.hstack([*original, *features])
     if columns.id:
-        ids = read_ids([cells[name] for name in columns.id], card_key, faults)
+        ids = read_ids([cells[name] for name in columns.id], settings, card_key, faults)
     else:
         # A new exchange rate, time zone of business or label does not make a new transaction.
         derived = ["line", "transaction_id", "business_day", "is_fraud"]

@@ -97,6 +97,7 @@ def _check_identity(tx: Transaction, settings: Settings, accept: bool) -> None:
         "timezone": settings.timezone,
         "columns.id": list(columns.id),
         "columns.card": list(columns.card),
+        "file.plain_ids": settings.file.plain_ids,
         # With no id column, a row's id is made from all its columns.
         "[columns]": [] if columns.id else sorted(columns.roles),
     }

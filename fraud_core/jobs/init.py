@@ -74,6 +74,9 @@ def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
         guess.notes.append("The sample has no labels. Load chargebacks with `fraud labels`.")
     if reading.rows.is_empty():
         return {}
+    # Those that looked like card numbers are tokens by now, so most are not.
+    if reading.rows["transaction_id"].str.contains("^[0-9]{12,19}$").sum() > len(reading.rows) / 2:
+        guess.file["plain_ids"] = True
     if reading.has_labels:
         _leave_out_giveaways(guess, reading.rows)
         _shorten_delay(guess, reading.rows)

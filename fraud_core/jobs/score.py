@@ -1,6 +1,7 @@
 """Every stored transaction that awaits a score gets one, once."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -81,8 +82,15 @@ class _Scorer:
     def __init__(self, champion: Any, settings: Settings) -> None:
         self.champion = champion
         self.settings = settings
-        self.bundle = Bundle.from_bytes(bytes(champion.bundle))
+        # The model's library is imported on one core while the other reads history.
+        loader = ThreadPoolExecutor(1)
+        self._loading = loader.submit(Bundle.from_bytes, bytes(champion.bundle))
+        loader.shutdown(wait=False)
         self.history = History(FeatureSpec(**champion.feature_spec))
+
+    @property
+    def bundle(self) -> Bundle:
+        return self._loading.result()
 
     def score(self, tx: Transaction, night: list[Any]) -> int:
         day = night[0].business_day

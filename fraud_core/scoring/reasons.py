@@ -50,6 +50,8 @@ def _sentence(feature: Feature, value: Any, row: dict[str, Any]) -> str:
         template = feature.if_missing or f"{feature.description} is unknown"
     else:
         template = (value == 0 and feature.if_zero) or feature.sentence
+    if isinstance(value, float):
+        template = template.replace("(s)", "" if round(value) == 1 else "s")
     key = row.get(feature.about or "")
     is_ratio = isinstance(value, float) and value != 0
     return template.format(

@@ -144,6 +144,7 @@ class File(Format):
     amount_scale: float = 1
     approved_values: Values | None = None
     rates: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
+    plain_ids: bool = False
     max_bad_share: float = Field(default=0.05, ge=0, le=1)
     max_gigabytes: float = Field(default=8, gt=0)
     settle_seconds: float = Field(default=2, ge=0)

@@ -126,7 +126,7 @@ def test_a_full_disk_stores_nothing_and_the_next_run_recovers(tmp_path, undistur
         sql(workspace, "SELECT 1")
         for step in STEPS:
             ballast.write_bytes(bytes(shutil.disk_usage(tmp_path).free - 4096))
-            with pytest.raises((FraudError, OSError), match="disk|space"):
+            with pytest.raises((FraudError, OSError), match=r"disk|space"):
                 step(replace(workspace))
             ballast.unlink()
             step(replace(workspace))

@@ -5,9 +5,10 @@ import pytest
 
 from fraud_core.errors import FraudError, Refused
 from fraud_core.jobs.ingest import ingest_file
+from fraud_core.jobs.init import init_workspace
 from fraud_core.store import parts, transactions
 from tests.conftest import fraud, sql
-from tests.jobs.traffic import SETTINGS, count, ingest, rows_of, save
+from tests.jobs.traffic import SETTINGS, chargebacks, count, ingest, label, rows_of, save
 
 BARE = '[columns]\ntime = "time"\namount = "amount"\n'
 
@@ -132,3 +133,15 @@ def test_one_refused_file_fails_the_command_but_not_the_others(workspace):
     done = fraud(workspace, "ingest", bad, good, check=False)
     assert done.returncode == 1 and "bad.csv is refused" in done.stderr and "amount" in done.stderr
     assert count(workspace, "transactions") == len(rows_of(0))
+
+
+def test_init_keeps_long_ids_that_look_like_cards_only_by_chance(make_workspace, tmp_path):
+    rows = rows_of(0).with_columns(id=(pl.int_range(pl.len()) + 4 * 10**15).cast(pl.String))
+    rows.write_csv(tmp_path / "sample.csv")
+    init_workspace(tmp_path / "sample.csv", tmp_path / "fraud.toml")
+    workspace = make_workspace((tmp_path / "fraud.toml").read_text())
+    ingest(workspace, rows)
+    stored = sql(workspace, "SELECT transaction_id FROM fraud.transactions ORDER BY 1")
+    assert stored == rows.select("id").rows()
+    with pytest.raises(Refused, match="ids are card numbers"):
+        label(workspace, chargebacks(["4111111111111111", "5555555555554444", "378282246310005"]))

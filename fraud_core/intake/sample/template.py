@@ -38,6 +38,7 @@ _TABLES: dict[str, dict[str, tuple[Any, str]]] = {
         "rates": ({"EUR": 1.0, "USD": 0.9}, "the worth of each currency in that of [costs]"),
         "approved_values": (["Paid"], "any other value is a decline"),
         "keep": ({"mode": ["Live"]}, "other rows are skipped, and counted"),
+        "plain_ids": (True, "the ids are long numbers, and never card numbers"),
         "max_bad_share": (0.05, "a file with more bad rows is refused"),
     },
     "labels": {

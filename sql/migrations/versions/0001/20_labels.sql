@@ -14,8 +14,9 @@ CREATE TABLE fraud.labels (
 );
 CREATE INDEX ON fraud.labels (transaction_id);
 CREATE INDEX ON fraud.labels (business_day);
+-- For measuring how late reports come. A part's first 10,000 rows are sample enough.
 CREATE INDEX dated_chargebacks ON fraud.labels (business_day)
-WHERE source = 'file' AND is_fraud AND reported_at IS NOT NULL;
+WHERE source = 'file' AND is_fraud AND reported_at IS NOT NULL AND row_id % 1000000 < 10000;
 COMMENT ON TABLE fraud.labels IS 'Every word on the truth, appended and never overwritten.';
 COMMENT ON COLUMN fraud.labels.label_id IS 'Rises with each label.';
 COMMENT ON COLUMN fraud.labels.transaction_id IS 'The transaction, which may not have arrived yet.';
