@@ -23,10 +23,10 @@ from fraud_core.workspace import Workspace
 log = logging.getLogger(__name__)
 
 SETTINGS = files("fraud_core.simulation").joinpath("demo.toml").read_text(encoding="utf-8")
-CARDS = 2000
+CARDS = 1600
 START = date(2025, 1, 6)
-FIRST_NIGHT = START + timedelta(weeks=10)
-LAST_NIGHT = FIRST_NIGHT + timedelta(weeks=5, days=-1)
+FIRST_NIGHT = START + timedelta(weeks=9)
+LAST_NIGHT = FIRST_NIGHT + timedelta(weeks=4, days=-1)
 DAY = timedelta(1)
 
 
