@@ -7,13 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from fraud_core.costs import Floats
 from fraud_core.models.bundle import Bundle
+from fraud_core.training.dataset import Fold
 from fraud_core.training.sampling import draw
 from fraud_core.training.trials import Trial
-from fraud_core.training.validation import Validation
+from fraud_core.training.validation import MIN_OF_EACH_CLASS, Validation
 
 log = logging.getLogger(__name__)
 
+NEARLY_ALL = 0.85  # of the frauds before a fold
 SAMPLE_ROWS = 20_000
 EXPLAINED_ROWS = 200
 TIMED_ROWS = 2000
@@ -27,12 +30,29 @@ class Model:
 
 
 def refit(validation: Validation, trial: Trial) -> Model:
-    assert trial.raw is not None
     rows = np.arange(len(validation.loss))
     log.info("Refitting %s on all %s rows", trial.recipe.name, f"{len(rows):,}")
     fitted = validation.fit(trial.recipe, rows, validation.is_fraud)
-    calibrator, threshold = validation.calibrate(trial.recipe, trial.raw, rows, validation.is_fraud)
+    raw = _scores_like_the_final_fit(validation, trial)
+    calibrator, threshold = validation.calibrate(trial.recipe, raw, rows, validation.is_fraud)
     return Model(trial, Bundle(fitted, calibrator), threshold)
+
+
+def _scores_like_the_final_fit(validation: Validation, trial: Trial) -> Floats:
+    """Slow labels leave a fold's fit far weaker than the final one, which its calibrator would
+    overstate. The last two folds are then scored again, by fits on all the rows before them.
+    """
+    assert trial.raw is not None
+    raw, again = trial.raw.copy(), []
+    for fold in validation.folds[-2:]:
+        before = np.arange(fold.validate.min())
+        ungapped = Fold(before, validation.is_fraud[before], fold.validate)
+        if fold.train_is_fraud.sum() < NEARLY_ALL * ungapped.train_is_fraud.sum():
+            raw[fold.validate] = validation.score(trial.recipe, ungapped)
+            again.append(fold)
+    if again and validation.is_fraud[again[0].validate].sum() >= MIN_OF_EACH_CLASS:
+        raw[: again[0].validate.min()] = np.nan  # weaker still
+    return raw
 
 
 def validation_sample(validation: Validation, trial: Trial) -> pl.DataFrame:

@@ -96,6 +96,16 @@ def test_calibration_follows_the_latest_fit_where_earlier_ones_understated_risk(
     assert total == pytest.approx(validation.is_fraud.sum(), rel=0.25)
 
 
+def test_slow_labels_do_not_make_the_final_model_overstate_fraud():
+    data = training_set(12_000)
+    half_known = (
+        replace(f, train_is_fraud=f.train_is_fraud & (f.train % 2 == 0)) for f in data.folds
+    )
+    model = retrain(replace(data, folds=tuple(half_known)), settings(), None, [LOGISTIC])
+    total = model.bundle.probability(data.features, data.rows["loss"].to_numpy()).sum()
+    assert total == pytest.approx(data.rows["is_fraud"].sum(), rel=0.15)
+
+
 def test_a_weighted_sample_gives_the_figures_and_probabilities_of_the_whole():
     whole = training_set(12_000)
     is_fraud = whole.rows["is_fraud"].to_numpy()
