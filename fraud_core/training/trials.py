@@ -89,7 +89,7 @@ def _behind(validation: Validation, recipe: Recipe, raw: Floats, target: Forecas
     if validation.clearly_saves_more(target, so_far, rivals=len(validation.folds)):
         return "clearly lower savings"
     # A plain, quick model may yet earn its place in a blend, though it is less sharp alone.
-    if recipe.model in QUICK and recipe.resampler == "none" and not recipe.cost_sensitive:
+    if recipe.model in QUICK and recipe == Recipe(model=recipe.model, params=recipe.params):
         return None
     saves_more = validation.saved(so_far) > validation.saved(target.only(so_far.rows))
     if not saves_more and validation.log_loss_gain(so_far, target).high < 0:
