@@ -40,7 +40,7 @@ def giveaway_columns(
 
     found = {}
     for column in columns:
-        for what, codes, limits in _readings(column, is_fraud):
+        for what, codes, limits in _readings(column, is_fraud, weight):
             flagged = _flag_from_other_half(codes, is_fraud, weight, late)
             caught, wrong = weight[flagged & is_fraud].sum(), weight[flagged & ~is_fraud].sum()
             if not caught or wrong > MAX_GENUINE_FLAGGED * weight[~is_fraud].sum():
@@ -55,21 +55,31 @@ def giveaway_columns(
     return found
 
 
-def _readings(column: pl.Series, is_fraud: Flags) -> Iterator[tuple[str, Codes, Limits]]:
+def _readings(
+    column: pl.Series, is_fraud: Flags, weight: Floats
+) -> Iterator[tuple[str, Codes, Limits]]:
     """The ways to sort a column's rows into groups, each with the limits that apply to it."""
     measured = column.dtype.is_numeric()
     column = column.cast(pl.Float64).fill_nan(None) if measured else column.cast(pl.String)
     missing = column.is_null().to_numpy()
     if missing.any():
         yield "whether it is filled in", missing.astype(int), DECISIVE_FOR_A_STATUS
+    if measured:
+        ranges = _ranges(column.to_numpy(), is_fraud, missing)
+        yield "its size", _best_split(ranges, is_fraud, weight), DECISIVE
     if measured and column.n_unique() > FEW_VALUES:
-        codes = _ranges(column.to_numpy(), is_fraud, missing)
-        yield "its value", codes, DECISIVE
+        yield "its value", ranges, DECISIVE
         is_usual = (column == column.median()).fill_null(False).to_numpy()
         yield "whether it has its usual value", is_usual.astype(int), DECISIVE_FOR_A_STATUS
     else:
         codes = column.rank("dense").fill_null(0).to_numpy().astype(int)
         yield "its value", codes, DECISIVE_FOR_A_STATUS
+
+
+def _best_split(ranges: Codes, is_fraud: Flags, weight: Floats) -> Codes:
+    """Low or high, at the cut that errs least. It holds where the values drift between halves."""
+    below = np.bincount(ranges, np.where(is_fraud, weight, -weight)).cumsum()
+    return (ranges > np.maximum(below, below[-1] - below).argmax()).astype(int)
 
 
 def _ranges(values: Floats, is_fraud: Flags, missing: Flags) -> Codes:
