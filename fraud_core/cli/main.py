@@ -35,5 +35,9 @@ def main() -> None:
     progress.propagate = False
     try:
         fraud()
-    except (FraudError, OSError) as error:
+    except FraudError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        from fraud_core.intake.cards import scrub
+
+        sys.exit(f"Error: {scrub(str(error))}")  # it quotes a file's name

@@ -25,6 +25,7 @@ class Known:
     frauds: pl.Series  # row ids
     cleared: pl.Series  # row ids whose latest label says genuine
     covered_through: date
+    labelled_days: list[date]  # whose rows came again, with a label column
 
     def is_fraud(self) -> pl.Expr:
         return pl.col("row_id").is_in(self.frauds.implode())
@@ -36,6 +37,8 @@ class Known:
         """Mature, and covered by labels: the rows whose silence means genuine."""
         wait, day = timedelta(maturity_days), pl.col("business_day")
         covered = pl.col("has_labels") | (day <= self.covered_through - wait)
+        if self.labelled_days:
+            covered |= day.is_in(self.labelled_days)
         return covered & (day <= self.night - wait)
 
 
@@ -43,16 +46,23 @@ class Labels:
     """Every stored label of some days, from which each night sees only its share."""
 
     def __init__(
-        self, labels: pl.DataFrame, files: Sequence[tuple[date | None, date]], delay_days: int
+        self,
+        labels: pl.DataFrame,
+        files: Sequence[tuple[date | None, date]],
+        delay_days: int,
+        labelled_later: Sequence[tuple[date, date]] = (),
     ) -> None:
-        """`files` gives each label file's first night, and the night that it covers through."""
+        """`files` gives each label file's first night, and the night that it covers through.
+
+        `labelled_later` gives each day whose label column came late, and that column's first night.
+        """
         undated_history = pl.col("reported_day").is_null() & pl.col("first_night").is_null()
         self._labels = labels.with_columns(
             reported_day=pl.when(pl.col("from_column") | undated_history)
             .then(pl.col("business_day") + timedelta(delay_days))
             .otherwise("reported_day")
         ).sort("rank")
-        self._files = files
+        self._files, self._labelled_later = files, labelled_later
 
     def known(self, night: date, arrived_by: date | None = None) -> Known:
         """A retraining by day also has what came since the night ran: it passes `arrived_by`."""
@@ -67,6 +77,7 @@ class Labels:
             standing.filter("is_fraud")["row_id"],
             standing.filter(~pl.col("is_fraud"))["row_id"],
             min(night, max(covered, default=date(1900, 1, 1))),
+            [day for day, first in self._labelled_later if first <= arrived_by],
         )
 
 

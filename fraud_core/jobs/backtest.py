@@ -12,9 +12,8 @@ from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History, by_night, card_numbers, maturity_days
 from fraud_core.jobs.training_set import replayed_training_set
-from fraud_core.models.bundle import Bundle
 from fraud_core.models.recipe import Recipe
-from fraud_core.scoring.decisions import decide, within_capacity
+from fraud_core.scoring.decisions import Model, decide, within_capacity
 from fraud_core.settings import Settings
 from fraud_core.store import bulk
 from fraud_core.store.database import Transaction
@@ -39,11 +38,8 @@ class Replay:
 
 
 @dataclass(frozen=True)
-class _Model:
-    name: str
-    bundle: Bundle
-    tuned_threshold: float
-    spec: FeatureSpec
+class _InService:
+    model: Model
     recipe: Recipe | None
     amount_threshold: float
 
@@ -85,22 +81,22 @@ def _replay(
         stored = f"{clock.first_day} to {clock.last_day}" if clock.last_day else "none yet"
         raise FraudError(f"No transactions are stored for those days. The stored days: {stored}.")
 
-    model = _first_model(tx, settings, replay)
-    history = History(model.spec)
+    serving = _first_model(tx, settings, replay)
+    history = History(serving.model.spec)
     labels = history.read_labels(tx, replay.first_day, replay.last_day)
     trained_for = replay.first_day
-    models, nights = {trained_for.isoformat(): model.name}, []
+    models, nights = {trained_for.isoformat(): serving.model.name}, []
     for night in by_night(parts):
         day = night[0].business_day
         if not replay.stored_model and 0 < replay.retrain_every <= (day - trained_for).days:
             trained_for = day
-            model = _train(settings, _data_before(tx, settings, day), replay, model)
-            models[day.isoformat()] = model.name
+            serving = _train(settings, _data_before(tx, settings, day), replay, serving)
+            models[day.isoformat()] = serving.model.name
         rows = history.read_rows(tx, night)
         features = history.features(tx, rows, labels)
-        rows = decide(rows, features, model.bundle, settings, model.tuned_threshold)
-        above = (pl.col("loss") >= model.amount_threshold) & (pl.col("loss") > 0)
-        nights.append(rows.drop(list(model.spec.roles)).with_columns(above_threshold=above))
+        rows = decide(rows, features, serving.model, settings)
+        above = (pl.col("loss") >= serving.amount_threshold) & (pl.col("loss") > 0)
+        nights.append(rows.drop(list(history.spec.roles)).with_columns(above_threshold=above))
         log.info("%s: %s transactions replayed", day, f"{len(rows):,}")
 
     truth = History(FeatureSpec.of(settings)).read_labels(tx, replay.first_day, replay.last_day)
@@ -115,7 +111,7 @@ def _replay(
     return rows, models
 
 
-def _first_model(tx: Transaction, settings: Settings, replay: Replay) -> _Model:
+def _first_model(tx: Transaction, settings: Settings, replay: Replay) -> _InService:
     if not replay.stored_model:
         return _train(settings, _data_before(tx, settings, replay.first_day), replay, None)
     stored = tx.row("backtests.stored_model", model_id=replay.stored_model)
@@ -129,10 +125,7 @@ def _first_model(tx: Transaction, settings: Settings, replay: Replay) -> _Model:
             "Start the backtest after that day."
         )
     data = _data_before(tx, settings, replay.first_day)
-    bundle, spec = Bundle.from_bytes(bytes(stored.bundle)), FeatureSpec(**stored.feature_spec)
-    return _Model(
-        stored.name, bundle, stored.tuned_threshold, spec, None, _amount_threshold(data, settings)
-    )
+    return _InService(Model.load(stored), None, _amount_threshold(data, settings))
 
 
 def _data_before(tx: Transaction, settings: Settings, day: date) -> TrainingSet:
@@ -142,16 +135,17 @@ def _data_before(tx: Transaction, settings: Settings, day: date) -> TrainingSet:
         raise CannotTrain(f"No model could have scored {day}; start later. {error}") from None
 
 
-def _train(settings: Settings, data: TrainingSet, replay: Replay, old: _Model | None) -> _Model:
+def _train(
+    settings: Settings, data: TrainingSet, replay: Replay, old: _InService | None
+) -> _InService:
     refuse_giveaways(data, settings)
     found = search.retrain(data, settings, old.recipe if old else None, replay.recipes)
     threshold = _amount_threshold(data, settings)
     if old and not found.promote:
         return replace(old, amount_threshold=threshold)
     spec = FeatureSpec(**data.feature_spec)
-    return _Model(
-        found.recipe.name, found.bundle, found.tuned_threshold, spec, found.recipe, threshold
-    )
+    model = Model(found.recipe.name, found.bundle, found.tuned_threshold, settings.costs, spec)
+    return _InService(model, found.recipe, threshold)
 
 
 def _amount_threshold(data: TrainingSet, settings: Settings) -> float:

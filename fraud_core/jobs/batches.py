@@ -85,7 +85,8 @@ def load(
             log.info("%s: already loaded as batch %s, so nothing is added", name, row.batch_id)
             return row
 
-    retried = next((row.batch_id for row in earlier if row.status == "refused"), None)
+    refused = (row for row in earlier if row.status == "refused" and row.file_name == name)
+    retried = next((row.batch_id for row in refused), None)
     identity = {"kind": kind, "file_name": name, "digest": digest, "read_under": read_under}
     batch_id = tx.value("batches.begin", batch_id=retried, **identity)
     batch = Batch(batch_id, path, scratch, seen_before=bool(loaded))

@@ -30,7 +30,8 @@ class History:
     def read_labels(self, tx: Transaction, first_day: date, last_day: date) -> knowledge.Labels:
         """Every label that the nights of these days could use."""
         stored = labels.between(tx, self.first_day_seen_from(first_day), last_day)
-        return knowledge.Labels(stored, tx.rows("labels.arrivals"), self.spec.delay_days)
+        files, later = tx.rows("labels.arrivals"), tx.rows("parts.labelled_later")
+        return knowledge.Labels(stored, files, self.spec.delay_days, later)
 
     def read_rows(self, tx: Transaction, of_parts: Iterable[Any]) -> pl.DataFrame:
         return pl.concat(parts.read(tx, part, self.spec.row_schema) for part in of_parts)

@@ -51,16 +51,25 @@ class _Inbox:
             raise FraudError(f"The inbox {self.root} is not a folder. Create it, or set `inbox`.")
         found = self.files.find(self.root, detail=True)
         names = {path.removeprefix(self.path("")): info for path, info in found.items()}
-        return {name: _stamp(info) for name, info in sorted(names.items()) if _is_data(name)}
+        stamps = {
+            name: self.stamp(name) if info.get("islink") else _stamp(info)
+            for name, info in sorted(names.items())
+            if _is_data(name)
+        }
+        return {name: stamp for name, stamp in stamps.items() if stamp}
 
-    def stamp(self, name: str) -> str:
-        return _stamp(self.files.info(self.path(name)))
+    def stamp(self, name: str) -> str | None:
+        try:
+            return _stamp(self.files.info(self.path(name)))
+        except FileNotFoundError:  # renamed by its sender, or a link to nothing
+            return None
 
     def whole(self, stamps: dict[str, str], settle_seconds: float) -> list[str]:
         """The files that nobody is writing. An object store shows a file only once it is whole."""
         if not self.is_local or not stamps:
             return list(stamps)
-        newest = max(Path(self.path(name)).stat().st_mtime for name in stamps)
+        paths = (Path(self.path(name)) for name in stamps)
+        newest = max((path.stat().st_mtime for path in paths if path.exists()), default=0)
         time.sleep(min(max(newest + settle_seconds - time.time(), 0), settle_seconds))
         being_written = _open_for_writing()
         whole = [
@@ -95,12 +104,13 @@ def load_pending(workspace: Workspace, name: str) -> None:
     )
     try:
         with batches.arrival(workspace) as (tx, scratch):
-            stamp = inbox.stamp(name)
+            if not (stamp := inbox.stamp(name)):
+                raise StillUploading
             path = inbox.fetch(name, scratch)
             row = batches.load(tx, settings, path, scratch, kind, partial(store, workspace))
             if inbox.stamp(name) != stamp:
                 raise StillUploading
-            noted = _with_settings(workspace, stamp) if row.status == "refused" else stamp
+            noted = _with_settings(workspace, stamp) if batches.problem_of(row) else stamp
             tx.execute(
                 "batches.note_inbox_file", name=_key(name), stamp=noted, batch_id=row.batch_id
             )
@@ -125,7 +135,7 @@ def _pending(workspace: Workspace, labels: bool) -> list[str]:
 
     def is_new(name: str, stamp: str) -> bool:
         row = read.get(_key(name))
-        # A refused file gets another try when the settings change, as that is the usual remedy.
+        # A troubled file gets another try when the settings change, as that is the usual remedy.
         return row is None or row.stamp not in (stamp, _with_settings(workspace, stamp))
 
     new = {

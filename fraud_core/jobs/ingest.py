@@ -3,6 +3,7 @@
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,13 @@ from fraud_core.intake.transactions import read_transactions
 from fraud_core.jobs import batches, secrets
 from fraud_core.jobs.ledger import publish_settings
 from fraud_core.settings import Settings
-from fraud_core.store import facts, labels, ledger, repeats, transactions
+from fraud_core.store import facts, labels, ledger, parts, repeats, transactions
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
+
+LONGEST_LEAP_DAYS = 20
 
 
 def ingest_file(
@@ -59,6 +62,8 @@ def store_transactions(
             rows=reading.rows.filter(~pl.col("line").is_in(found.rejects["line"].implode())),
             rejects=pl.concat([reading.rejects, found.rejects]),
         )
+        if not accept:
+            _refuse_leap_into_future(tx, found.new)
         checking = checker.submit(validation.validate, reading, settings, recent)
         transactions.add(
             tx, found.new, batch.batch_id, history=history, has_labels=reading.has_labels
@@ -73,21 +78,34 @@ def store_transactions(
         )
     batch.status = "accepted" if checked.failures else "loaded"
     batch.stored, batch.duplicates = len(found.new), found.duplicates
-    _label_repeats(tx, settings, found.repeated_frauds, batch.batch_id)
+    if reading.has_labels and len(found.repeated):
+        _label_repeats(tx, settings, found.repeated, batch.batch_id)
     facts.remember(tx, "transaction_formats", reading.formats)
     has_token = pl.col(pl.String).str.contains("tok_", literal=True).any()
     if any(found.new.select(has_token).row(0)):
         secrets.pin_card_key(tx, key)
 
 
-def _label_repeats(
-    tx: Transaction, settings: Settings, frauds: pl.DataFrame, batch_id: int
-) -> None:
-    """A row that is sent again, now marked as fraud, brings its label."""
-    if len(frauds) and len(frauds := labels.not_yet_from_column(tx, frauds)):
-        labels.add_from_column(tx, frauds, batch_id, tx.row("facts.clock").next_night)
-        publish_settings(tx, settings)
-        ledger.after_labels(tx, frauds["business_day"].unique().to_list())
+def _label_repeats(tx: Transaction, settings: Settings, rows: pl.DataFrame, batch_id: int) -> None:
+    """Stored rows that are sent again with a label column bring their labels."""
+    night = tx.row("facts.clock").next_night
+    frauds = labels.not_yet_from_column(tx, rows.filter("is_fraud").drop("is_fraud"))
+    labels.add_from_column(tx, frauds, batch_id, night)
+    days = parts.add_label_column(tx, rows["row_id"], night)
+    publish_settings(tx, settings)
+    ledger.after_labels(tx, [*days, *frauds["business_day"].unique()])
+
+
+def _refuse_leap_into_future(tx: Transaction, rows: pl.DataFrame) -> None:
+    """The data is the clock, and a clock that has leapt ahead can't be turned back."""
+    last_day = tx.row("facts.clock").last_day
+    if last_day and len(rows):
+        day = transactions.main_last_day(rows)
+        if day > max(last_day + timedelta(LONGEST_LEAP_DAYS), date.today() + timedelta(2)):
+            raise Refused(
+                f"It is dated {day}, which is in the future and long after the last stored day, "
+                f"{last_day}. Correct its dates or file.day_first, or use `fraud ingest --accept`."
+            )
 
 
 def _check_identity(tx: Transaction, settings: Settings, accept: bool) -> None:

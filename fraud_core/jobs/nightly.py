@@ -1,12 +1,14 @@
 """All that the nightly DAG does, in one process."""
 
 import logging
+import traceback
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from fraud_core.errors import FraudError, Refused
+from fraud_core.intake.cards import scrub
 from fraud_core.jobs import inbox, ledger, monitor, notify, report, retention, score
 from fraud_core.workspace import Workspace
 
@@ -21,8 +23,10 @@ def nightly(workspace: Workspace) -> None:
         try:
             return step(workspace, *arguments)
         except (FraudError, OSError) as error:
-            failures.append(str(error))
-            return None
+            failures.append(scrub(str(error)))
+        except Exception:
+            failures.append(scrub(traceback.format_exc()))
+        return None
 
     workspace.migrated_url  # noqa: B018 - with no database, no step is worth trying
     for pending in (inbox.pending_files, inbox.pending_label_files):

@@ -11,8 +11,7 @@ from fraud_core.errors import NoModel
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History, by_night
 from fraud_core.jobs.ledger import publish_settings
-from fraud_core.models.bundle import Bundle
-from fraud_core.scoring.decisions import decide
+from fraud_core.scoring.decisions import Model, decide
 from fraud_core.scoring.reasons import explain
 from fraud_core.settings import Settings
 from fraud_core.store import bulk, ledger, parts, registry
@@ -84,19 +83,19 @@ class _Scorer:
         self.settings = settings
         # The model's library is imported on one core while the other reads history.
         loader = ThreadPoolExecutor(1)
-        self._loading = loader.submit(Bundle.from_bytes, bytes(champion.bundle))
+        self._loading = loader.submit(Model.load, champion)
         loader.shutdown(wait=False)
         self.history = History(FeatureSpec(**champion.feature_spec))
 
     @property
-    def bundle(self) -> Bundle:
+    def model(self) -> Model:
         return self._loading.result()
 
     def score(self, tx: Transaction, night: list[Any]) -> int:
         day = night[0].business_day
         rows = self.history.read_rows(tx, night)
         features = self.history.features(tx, rows, self.history.read_labels(tx, day, day))
-        decided = decide(rows, features, self.bundle, self.settings, self.champion.tuned_threshold)
+        decided = decide(rows, features, self.model, self.settings)
         decided = decided.with_columns(
             model_id=pl.lit(self.champion.model_id),
             part_id=pl.col("row_id") // parts.ROW_IDS_A_PART,
@@ -135,6 +134,6 @@ class _Scorer:
 
         alerts, described = rows.filter("is_alert"), features.filter(rows["is_alert"])
         money = (bulk.as_money(alerts[name]) for name in ("amount", "loss", "expected_saving"))
-        reasons = explain(alerts, described, self.bundle, self.history.spec)
+        reasons = explain(alerts, described, self.model.bundle, self.history.spec)
         alerts = alerts.select(*score, "occurred_at", "card_id", *money, reasons)
         bulk.copy_in(tx, "fraud.alerts", alerts)

@@ -84,7 +84,7 @@ def _find_mature(tx: Transaction, settings: Settings, as_of: date | None) -> _Ma
     clock = tx.row("facts.clock")
     if clock.last_day is None:
         raise CannotTrain("No transactions are stored. Load some with `fraud ingest --history`.")
-    night = as_of or clock.last_day
+    night = min(as_of or date.max, clock.last_day)  # no later night has happened
     # Asked for no day in particular, training also has what came in since the last night ran.
     arrived_by = as_of or night + timedelta(1)
     maturity = maturity_days(tx, settings, night, arrived_by)

@@ -1,28 +1,52 @@
 """Features become probabilities, and probabilities decisions."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import polars as pl
 
 from fraud_core import costs
+from fraud_core.features.spec import FeatureSpec
 from fraud_core.models.bundle import Bundle
 from fraud_core.settings import Settings
+from fraud_core.settings.money import Costs
+
+
+@dataclass(frozen=True)
+class Model:
+    """What it takes to score with one."""
+
+    name: str
+    bundle: Bundle
+    tuned_threshold: float
+    costs: Costs  # those that it was trained under
+    spec: FeatureSpec
+
+    @classmethod
+    def load(cls, stored: Any) -> "Model":
+        """From its row of `fraud.models`."""
+        bundle = Bundle.from_bytes(bytes(stored.bundle))
+        trained_under, spec = Costs(**stored.facts["costs"]), FeatureSpec(**stored.feature_spec)
+        return cls(stored.name, bundle, stored.tuned_threshold, trained_under, spec)
 
 
 def decide(
     rows: pl.DataFrame,
     features: pl.DataFrame,
-    bundle: Bundle,
+    model: Model,
     settings: Settings,
-    tuned_threshold: float,
 ) -> pl.DataFrame:
     """`rows`, with their loss, probability, expected_saving and whether each is an alert."""
-    loss = costs.loss(rows["amount"].to_numpy(), rows["approved"].to_numpy(), settings.costs)
-    probability = bundle.probability(features, loss).astype(float)
+    amount, approved = rows["amount"].to_numpy(), rows["approved"].to_numpy()
+    loss = costs.loss(amount, approved, settings.costs)
+    # A calibrator may use the loss, which must then mean what it did in training.
+    probability = model.bundle.probability(features, costs.loss(amount, approved, model.costs))
     return rows.with_columns(
         loss=loss,
         probability=probability,
         expected_saving=costs.expected_saving(probability, loss, settings.costs),
         is_alert=costs.decide(
-            probability, loss, settings.costs, settings.decision, tuned_threshold
+            probability, loss, settings.costs, settings.decision, model.tuned_threshold
         ),
     )
 

@@ -37,7 +37,9 @@ def after_labels(tx: Transaction, days: Iterable[date | None]) -> None:
     """Close the alerts that were charged back, and restate these days."""
     lock(tx)
     tx.execute("ledger.close_charged_back")
-    tx.execute("ledger.mark_changed", days=sorted({day for day in days if day}))
+    changed = sorted({day for day in days if day})
+    tx.execute("ledger.unconfirm", days=changed)
+    tx.execute("ledger.mark_changed", days=changed)
 
 
 def tidy_queue(tx: Transaction) -> int:

@@ -4,6 +4,7 @@ A part is at most `MAX_ROWS` rows of one file and one business day. A row's id h
 """
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -13,6 +14,7 @@ from fraud_core.store.database import Transaction
 
 MAX_ROWS = 250_000
 ROW_IDS_A_PART = 1_000_000
+SHARED_BY_ITS_ROWS = ("business_day", "first_night", "has_labels")
 
 
 def encode(part_id: int, rows: pl.DataFrame) -> pl.DataFrame:
@@ -30,10 +32,10 @@ def read_whole(tx: Transaction, part_id: int, names: list[str] | None = None) ->
 def read(tx: Transaction, part: Any, schema: Mapping[str, Any]) -> pl.DataFrame:
     """These columns of a row of `fraud.parts`. One that was named only later is null."""
     rows = read_whole(tx, part.part_id, list(schema))
-    shared = {name: getattr(part, name, None) for name in schema if name not in rows.columns}
-    return rows.with_columns(
-        pl.lit(value, schema[name]).alias(name) for name, value in shared.items()
-    ).select(list(schema))
+    shared = {name: getattr(part, name) for name in SHARED_BY_ITS_ROWS}
+    absent = (name for name in schema if name not in rows.columns)
+    filled = (pl.lit(shared.get(name), schema[name]).alias(name) for name in absent)
+    return rows.with_columns(filled).select(list(schema))
 
 
 def of_rows(row_ids: pl.Series) -> list[int]:
@@ -44,4 +46,14 @@ def remove_rows(tx: Transaction, row_ids: pl.Series) -> None:
     for part_id in of_rows(row_ids):
         kept = read_whole(tx, part_id).filter(~pl.col("row_id").is_in(row_ids.implode()))
         tx.execute("parts.clear_columns", part_id=part_id)
-        bulk.copy_in(tx, "fraud.part_columns", encode(part_id, kept))
+        if len(kept):
+            bulk.copy_in(tx, "fraud.part_columns", encode(part_id, kept))
+        else:
+            tx.execute("parts.make_history", part_ids=[part_id])  # nothing is left to score
+
+
+def add_label_column(tx: Transaction, row_ids: pl.Series, night: date | None) -> list[date]:
+    """Note that these stored rows have come again with one. Returns the days that gain by it."""
+    part_ids, counts = (row_ids // ROW_IDS_A_PART).value_counts()
+    found = {"part_ids": part_ids.to_list(), "counts": counts.to_list()}
+    return [day for (day,) in tx.rows("parts.add_label_column", night=night, **found)]

@@ -17,7 +17,8 @@ class Sorted:
     new: pl.DataFrame
     duplicates: int
     rejects: pl.DataFrame  # line, reason
-    repeated_frauds: pl.DataFrame  # transaction_id, row_id, business_day: stored, now labelled
+    # Stored rows that came again: transaction_id, row_id, business_day, is_fraud.
+    repeated: pl.DataFrame
 
 
 def sort_out(tx: Transaction, rows: pl.DataFrame) -> Sorted:
@@ -41,12 +42,15 @@ def sort_out(tx: Transaction, rows: pl.DataFrame) -> Sorted:
     also_fraud = pl.col("transaction_id").is_in(
         again.filter(says_fraud)["transaction_id"].implode()
     )
-    repeated_frauds = known.filter(says_fraud).join(stored.drop_nulls(), on="transaction_id")
+    agreeing = known.filter(~pl.col("line").is_in(conflicting.implode()))
+    repeated = agreeing.join(stored.drop_nulls(), on="transaction_id")
     return Sorted(
         new.with_columns(pl.col("is_fraud") | also_fraud) if len(again) else new,
         len(known) + len(again) - len(conflicting),
         rejects,
-        repeated_frauds.select("transaction_id", "row_id", "business_day").unique().sort("row_id"),
+        repeated.group_by("transaction_id", "row_id", "business_day")
+        .agg(pl.col("is_fraud").any())
+        .sort("row_id"),
     )
 
 

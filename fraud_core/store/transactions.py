@@ -43,6 +43,7 @@ def add(
     size = tx.row("transactions.size")
     # History counts as known on its own day. Anything else waits for a night that is yet to run.
     next_night = None if history else tx.row("facts.clock").next_night
+    main_day = main_last_day(rows)
     frauds = []
 
     def prepare(
@@ -57,6 +58,7 @@ def add(
             "transactions": len(part),
             "has_labels": has_labels,
             "state": "history" if history else "waiting",
+            "is_ahead": day > main_day,
         }
         part = part.with_columns(row_id=pl.int_range(pl.len()) + part_id * parts.ROW_IDS_A_PART)
         frauds.append(part.filter("is_fraud").select("transaction_id", "row_id", "business_day"))
@@ -83,6 +85,13 @@ def add(
     if frauds:
         labels.add_from_column(tx, pl.concat(frauds), batch_id, next_night)
     labels.match_early_labels(tx)
+
+
+def main_last_day(rows: pl.DataFrame) -> date:
+    """The last day with a real share of the rows. A few past midnight, or mistyped, are ahead."""
+    days = rows["business_day"].value_counts()
+    main = days.filter(pl.col("count") >= pl.col("count").mean() / 3)["business_day"]
+    return max(main, default=date.min)
 
 
 def _slices(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:

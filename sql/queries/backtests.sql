@@ -11,6 +11,6 @@ VALUES (
 RETURNING *;
 
 -- name: stored_model
-SELECT name, trained_as_of, feature_spec, tuned_threshold, bundle
+SELECT name, trained_as_of, feature_spec, tuned_threshold, bundle, facts
 FROM fraud.models
 WHERE bundle IS NOT NULL AND %(model_id)s IN (model_id, status);

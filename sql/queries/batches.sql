@@ -18,10 +18,10 @@ SELECT
 FROM fraud.batches
 ON CONFLICT (batch_id) DO UPDATE SET
     kind = excluded.kind,
-    file_name = excluded.file_name,
     read_under = excluded.read_under,
     first_night = excluded.first_night,
     last_day = excluded.last_day,
+    announced_by = NULL,
     loaded_at = now()
 RETURNING batch_id;
 

@@ -71,14 +71,22 @@ SELECT transaction_id FROM fraud.labels
 WHERE transaction_id = ANY (%(transaction_ids)s) AND source = 'column';
 
 -- name: match_early_labels
--- Labels that came before their transaction. A label file stops being unmatched once enough have.
-UPDATE fraud.labels SET row_id = stored.row_id, business_day = stored.business_day
-FROM fraud.labels AS early,
-    LATERAL (
-        SELECT row_id, business_day FROM fraud.transactions
-        WHERE transaction_id = early.transaction_id LIMIT 1
-    ) AS stored
-WHERE early.business_day IS NULL AND labels.business_day IS NULL AND labels.label_id = early.label_id;
+-- Labels that came before their transaction. Their file now speaks for these days too, as far as
+-- its newest report, and stops being unmatched once enough of its labels have matched.
+WITH matched AS (
+    UPDATE fraud.labels SET row_id = stored.row_id, business_day = stored.business_day
+    FROM fraud.labels AS early,
+        LATERAL (
+            SELECT row_id, business_day FROM fraud.transactions
+            WHERE transaction_id = early.transaction_id LIMIT 1
+        ) AS stored
+    WHERE early.business_day IS NULL AND labels.business_day IS NULL
+        AND labels.label_id = early.label_id
+    RETURNING labels.batch_id, labels.reported_at
+)
+UPDATE fraud.batches SET last_day = greatest(last_day, least(fraud.last_day(), newest::date))
+FROM (SELECT batch_id, max(reported_at) AS newest FROM matched GROUP BY batch_id) AS file
+WHERE batches.batch_id = file.batch_id;
 UPDATE fraud.batches SET status = 'loaded', refusal = NULL
 WHERE status = 'unmatched' AND rows_stored * (1 - %(enough)s) >= (
     SELECT count(*) FROM fraud.labels WHERE business_day IS NULL AND batch_id = batches.batch_id

@@ -60,6 +60,15 @@ WHERE alert_id = ANY (ARRAY(
     FOR UPDATE SKIP LOCKED
 ));
 
+-- name: unconfirm
+-- A chargeback that arrives after a verdict, but is dated before it, came first all the same.
+UPDATE fraud.alerts SET beat_chargeback = false
+WHERE beat_chargeback AND business_day = ANY (%(days)s::date[]) AND (
+    SELECT min(effective_at) FILTER (WHERE source = 'file' AND reported_at IS NOT NULL)
+        < min(effective_at) FILTER (WHERE source = 'verdict')
+    FROM fraud.labels WHERE transaction_id = alerts.transaction_id AND is_fraud
+);
+
 -- name: expire
 UPDATE fraud.alerts SET status = 'expired', claimed_by = NULL, claimed_until = NULL
 WHERE alert_id = ANY (ARRAY(

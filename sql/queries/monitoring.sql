@@ -15,6 +15,7 @@ SELECT
     bool_and(sample IS NOT NULL) AS has_samples
 FROM fraud.scorings
 LEFT JOIN fraud.monitored_days USING (business_day)
+WHERE business_day <= (SELECT last_night FROM fraud.clock)
 GROUP BY business_day, monitored_days.parts
 HAVING count(*) IS DISTINCT FROM monitored_days.parts
 ORDER BY business_day;
@@ -99,6 +100,7 @@ SELECT
         OR (business_day + %(maturity_days)s <= (SELECT max(covers_through) FROM fraud.label_arrivals))
         IS TRUE AS is_covered
 FROM fraud.parts
+WHERE business_day <= (SELECT fraud.last_day())
 GROUP BY business_day
 ORDER BY business_day;
 

@@ -1,12 +1,16 @@
 -- name: add
 INSERT INTO fraud.parts VALUES (
     %(part_id)s, %(batch_id)s, %(business_day)s, %(first_night)s, %(transactions)s, %(has_labels)s,
-    %(state)s
+    %(state)s, %(is_ahead)s
 );
 
 -- name: between
--- Parts whose rows retention has dropped are left out.
-SELECT * FROM fraud.parts
+-- Parts whose rows retention has dropped are left out. For a label column that came only later,
+-- see `labelled_later`.
+SELECT
+    part_id, business_day, first_night, transactions, state,
+    has_labels AND labelled_night IS NULL AS has_labels
+FROM fraud.parts
 WHERE business_day BETWEEN %(first_day)s AND %(last_day)s
     AND EXISTS (SELECT FROM fraud.part_columns WHERE part_id = parts.part_id)
 ORDER BY business_day, part_id;
@@ -38,13 +42,30 @@ INSERT INTO fraud.scorings (
     has_labels, transactions, alertable, amount, expected_frauds, sample
 )
 SELECT
-    part_id, business_day, first_night, %(model_id)s, %(rule)s, %(threshold)s, %(review)s,
+    part_id, business_day, greatest(first_night, fraud.next_night() - 1), %(model_id)s,
+    %(rule)s, %(threshold)s, %(review)s,
     %(recovery_rate)s, %(fraud_fee)s, has_labels, %(transactions)s, %(alertable)s, %(amount)s,
     %(expected_frauds)s, %(sample)s
 FROM fraud.parts WHERE part_id = %(part_id)s;
 
 -- name: make_history
-UPDATE fraud.parts SET state = 'history' WHERE part_id = ANY (%(part_ids)s) AND state = 'waiting';
+UPDATE fraud.parts SET state = 'history' WHERE part_id = ANY (%(part_ids)s) AND state <> 'scored';
+
+-- name: add_label_column
+-- For the parts all of whose rows have come again, this time with a label column.
+WITH labelled AS (
+    UPDATE fraud.parts SET has_labels = true, labelled_night = %(night)s
+    FROM unnest(%(part_ids)s::bigint[], %(counts)s::bigint[]) AS repeated (id, count)
+    WHERE part_id = repeated.id AND transactions = repeated.count AND NOT has_labels
+    RETURNING part_id, business_day
+), scored AS (
+    UPDATE fraud.scorings SET has_labels = true WHERE part_id IN (SELECT part_id FROM labelled)
+)
+SELECT DISTINCT business_day FROM labelled;
+
+-- name: labelled_later
+SELECT business_day, max(labelled_night) FROM fraud.parts
+GROUP BY business_day HAVING bool_and(has_labels) AND max(labelled_night) IS NOT NULL;
 
 -- name: any_model
 SELECT EXISTS (SELECT FROM fraud.models);

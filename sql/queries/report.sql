@@ -1,8 +1,8 @@
 -- name: last_night
-SELECT * FROM fraud.savings_reports ORDER BY business_day DESC LIMIT 1;
+SELECT * FROM fraud.savings_reports WHERE business_day = (SELECT last_night FROM fraud.clock);
 
 -- name: days
-SELECT *, is_covered AND business_day <= max(business_day) OVER () - %(maturity_days)s AS has_labels
+SELECT *, is_covered AND business_day <= (SELECT last_night FROM fraud.clock) - %(maturity_days)s AS has_labels
 FROM fraud.savings_reports
 ORDER BY business_day;
 

@@ -102,3 +102,34 @@ def test_a_label_feed_that_stops_does_not_teach_that_fraud_stopped(trained):
     label(trained, TRAFFIC.between(day(14), day(19)).chargebacks)
     facts = training_set(trained).facts
     assert facts["last_day"] == day(19 - facts["maturity_days"]).isoformat()
+
+
+def test_a_label_file_does_not_vouch_for_history_loaded_after_it(workspace):
+    ingest(workspace, rows_of(0, 9).drop("fraud"), history=True)
+    label(workspace, TRAFFIC.between(day(0), day(9)).chargebacks)
+    ingest(workspace, rows_of(10, 19).drop("fraud"), history=True)
+    assert training_set(workspace).facts["last_day"] <= day(7).isoformat()
+
+
+def test_chargebacks_loaded_before_their_history_cover_it(workspace):
+    label(workspace, TRAFFIC.between(day(0), day(13)).chargebacks)
+    ingest(workspace, rows_of(0, 13).drop("fraud"), history=True)
+    assert training_set(workspace).facts["last_day"] >= day(9).isoformat()
+
+
+def test_a_label_column_that_comes_later_covers_its_rows_from_then_on(trained):
+    ingest(trained, rows_of(14, 19).drop("fraud"))
+    score_pending(trained)
+    ingest(trained, rows_of(14, 19))
+    assert training_set(trained, day(19)).facts["last_day"] == day(13).isoformat()
+    assert training_set(trained).facts["last_day"] == day(17).isoformat()
+    assert count(trained, "savings_reports WHERE is_covered") == 6
+
+
+def test_a_chargeback_dated_before_the_verdict_takes_back_the_confirmed_saving(trained):
+    ingest(trained, rows_of(14, 16).drop("fraud"))
+    score_pending(trained)
+    resolved = "SELECT transaction_id, fraud.resolve_alert(alert_id, 'fraud') FROM fraud.alerts"
+    (first, _), (second, _) = sql(trained, f"{resolved} WHERE business_day = %s LIMIT 2", day(14))
+    label(trained, pl.concat([chargebacks([first], day(15)), chargebacks([second], day(30))]))
+    assert sql(trained, "SELECT frauds_confirmed FROM fraud.savings_total") == [(1,)]

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -6,8 +7,12 @@ import pytest
 from fraud_core.errors import FraudError, NoModel
 from fraud_core.jobs import inbox, score
 from fraud_core.jobs.nightly import nightly
+from fraud_core.jobs.registry import promote
 from fraud_core.jobs.score import plan_scoring, score_pending, score_shard
+from fraud_core.jobs.train import Request, train
+from fraud_core.jobs.training_set import training_set
 from fraud_core.store import parts
+from fraud_core.store.transactions import erase_card
 from tests.conftest import sql
 from tests.jobs.traffic import (
     SETTINGS,
@@ -126,3 +131,61 @@ def test_a_file_that_grows_while_it_is_read_stores_nothing(workspace, monkeypatc
     monkeypatch.setattr(inbox, "store_transactions", store_as_it_grows)
     inbox.load_pending(workspace, "a.csv")
     assert count(workspace, "transactions") == 0 and inbox.pending_files(workspace) == ["a.csv"]
+
+
+@pytest.mark.parametrize("days_ahead", [1, 19])
+def test_a_few_rows_from_a_later_day_are_scored_but_do_not_move_the_clock(trained, days_ahead):
+    stray = rows_of(15)[:2].with_columns(pl.col("time") + timedelta(days_ahead - 1))
+    save(trained, pl.concat([rows_of(14), stray]), "inbox/a.csv")
+    nightly(trained)
+    assert len(scores(trained)) == len(rows_of(14)) + 2
+    assert sql(trained, "SELECT fraud.next_night()") == [(day(15),)]
+    assert count(trained, "review_queue") == count(trained, "alerts") > 0
+
+
+def test_a_file_from_the_far_future_is_refused(trained):
+    with pytest.raises(FraudError, match="in the future"):
+        ingest(trained, rows_of(14).with_columns(pl.col("time").dt.offset_by("200y")))
+
+
+def test_a_catch_up_leaves_every_alert_its_time_in_the_queue(make_trained):
+    trained = make_trained(SETTINGS + "[review]\nexpire_days = 2")
+    save(trained, rows_of(14, 19).drop("fraud"), "inbox/a.csv")
+    nightly(trained)
+    assert count(trained, "review_queue") == count(trained, "alerts") > 0
+
+
+def test_a_broken_link_blocks_nothing_and_each_empty_file_is_announced(trained):
+    (trained.root / "inbox/gone.csv").symlink_to("nowhere")
+    (trained.root / "inbox/linked.csv").symlink_to(save(trained, rows_of(14)))
+    for name in ("a", "b"):
+        save(trained, rows_of(14).clear(), f"inbox/{name}.csv")
+        with pytest.raises(FraudError, match=rf"^{name}\.csv is refused"):
+            nightly(trained)
+    assert len(scores(trained)) == len(rows_of(14))
+
+
+def test_erasing_all_of_a_waiting_file_blocks_no_scoring(trained):
+    ingest(trained, rows_of(14)[:1])
+    with trained.transaction() as tx:
+        erase_card(tx, rows_of(14)["card"][0])
+    ingest(trained, rows_of(15))
+    assert score_pending(trained) == len(rows_of(15))
+
+
+def test_a_column_named_later_is_empty_for_earlier_rows(make_trained):
+    trained = make_trained(SETTINGS.replace("entities", 'categorical = ["state"]\nentities'))
+    assert training_set(trained).features["state"].count() == 0
+
+
+def test_a_new_fee_changes_decisions_but_no_probability(make_trained, make_workspace):
+    sensitive = SETTINGS + '[[training.candidates]]\nmodel = "logistic"\ncost_sensitive = true\n'
+    before = make_trained(sensitive)
+    train(before, Request())
+    ((model_id,),) = sql(before, "SELECT model_id FROM fraud.models WHERE name LIKE '%cost%'")
+    if count(before, f"models WHERE model_id = '{model_id}' AND status <> 'champion'"):
+        promote(before, model_id)
+    ingest(before, rows_of(14))
+    after = make_workspace(SETTINGS + "[costs]\nfraud_fee = 200", copy_of=before)
+    score_pending(before), score_pending(after)
+    assert scores(before) == scores(after) and count(after, "alerts") > count(before, "alerts")

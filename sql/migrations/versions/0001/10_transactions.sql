@@ -118,6 +118,8 @@ CREATE TABLE fraud.parts (
     transactions integer NOT NULL,
     has_labels boolean NOT NULL,
     state text NOT NULL CHECK (state IN ('history', 'waiting', 'due', 'scored')),
+    is_ahead boolean NOT NULL DEFAULT false,
+    labelled_night date,
     CONSTRAINT no_night_before_the_day CHECK (first_night >= business_day)
 );
 CREATE INDEX ON fraud.parts (business_day);
@@ -127,7 +129,9 @@ COMMENT ON COLUMN fraud.parts.batch_id IS 'The file.';
 COMMENT ON COLUMN fraud.parts.business_day IS 'The day of all its rows.';
 COMMENT ON COLUMN fraud.parts.first_night IS 'The first night that could use them.';
 COMMENT ON COLUMN fraud.parts.transactions IS 'How many rows were loaded.';
-COMMENT ON COLUMN fraud.parts.has_labels IS 'Whether they came with a label column.';
+COMMENT ON COLUMN fraud.parts.has_labels IS 'Whether they came with a label column, then or later.';
+COMMENT ON COLUMN fraud.parts.labelled_night IS 'If the label column came only later, the first night that could use it.';
+COMMENT ON COLUMN fraud.parts.is_ahead IS 'A few rows dated after the rest of their file. They do not move the clock.';
 COMMENT ON COLUMN fraud.parts.state IS 'history, waiting, due (its night has begun) or scored.';
 
 CREATE TABLE fraud.part_columns (
@@ -144,9 +148,9 @@ COMMENT ON COLUMN fraud.part_columns.parquet IS 'Its values, as Parquet.';
 
 -- The clock is the data's, not the wall's.
 CREATE FUNCTION fraud.last_day() RETURNS date LANGUAGE sql STABLE
-RETURN (SELECT max(business_day) FROM fraud.parts);
+RETURN (SELECT max(business_day) FROM fraud.parts WHERE NOT is_ahead);
 COMMENT ON FUNCTION fraud.last_day IS 'The last stored business day.';
 
 CREATE FUNCTION fraud.next_night() RETURNS date LANGUAGE sql STABLE
-RETURN (SELECT max(business_day) + 1 FROM fraud.parts WHERE state IN ('due', 'scored'));
+RETURN (SELECT max(business_day) + 1 FROM fraud.parts WHERE state IN ('due', 'scored') AND NOT is_ahead);
 COMMENT ON FUNCTION fraud.next_night IS 'The first night that can use what arrives now; null before any is scored.';

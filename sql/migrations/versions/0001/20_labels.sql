@@ -49,15 +49,8 @@ FROM fraud.labels;
 COMMENT ON VIEW fraud.ranked_labels IS 'Labels, with rank 1 for the one that stands. Filter by business_day.';
 COMMENT ON COLUMN fraud.ranked_labels.rank IS '1 for the transaction''s latest label, 2 for the one before.';
 
--- A label file loaded before any night was scored speaks for all the history.
 CREATE VIEW fraud.label_arrivals AS
-SELECT
-    batch_id,
-    first_night,
-    greatest(
-        last_day,
-        coalesce(first_night, (SELECT max(business_day) FROM fraud.parts WHERE state = 'history'))
-    ) AS covers_through
+SELECT batch_id, first_night, greatest(last_day, first_night) AS covers_through
 FROM fraud.batches
 WHERE kind = 'labels' AND status IN ('loaded', 'accepted');
 COMMENT ON VIEW fraud.label_arrivals IS 'Each label file, and the rows whose silence it turns into genuine.';

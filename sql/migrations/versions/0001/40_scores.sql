@@ -20,7 +20,7 @@ CREATE INDEX ON fraud.scorings (business_day);
 COMMENT ON TABLE fraud.scorings IS 'One row for each scored part: the model and costs that it was decided under.';
 COMMENT ON COLUMN fraud.scorings.part_id IS 'The part that was scored.';
 COMMENT ON COLUMN fraud.scorings.business_day IS 'The day of its transactions.';
-COMMENT ON COLUMN fraud.scorings.night IS 'The night that scored them; later than the day for late rows.';
+COMMENT ON COLUMN fraud.scorings.night IS 'The night that scored them; later than the day for late rows and in a catch-up.';
 COMMENT ON COLUMN fraud.scorings.model_id IS 'The champion at the time.';
 COMMENT ON COLUMN fraud.scorings.rule IS 'The decision rule.';
 COMMENT ON COLUMN fraud.scorings.threshold IS 'The probability threshold, under a threshold rule.';

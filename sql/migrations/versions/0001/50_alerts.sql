@@ -19,7 +19,8 @@ COMMENT ON COLUMN fraud.review_settings.final_days IS 'Days after which a covere
 COMMENT ON COLUMN fraud.review_settings.timezone IS 'The time zone of business days.';
 COMMENT ON COLUMN fraud.review_settings.context_columns IS 'The columns of fraud.transactions that reviewers see.';
 
-CREATE VIEW fraud.clock AS SELECT max(business_day) AS last_night FROM fraud.scorings;
+CREATE VIEW fraud.clock AS
+SELECT max(business_day) AS last_night FROM fraud.parts WHERE state = 'scored' AND NOT is_ahead;
 COMMENT ON VIEW fraud.clock IS 'The data''s clock, on which alerts expire and days become final.';
 COMMENT ON COLUMN fraud.clock.last_night IS 'The last business day scored. Reviewers work on the day after.';
 
