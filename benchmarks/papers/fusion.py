@@ -44,15 +44,16 @@ def balanced(seed: int) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
 def tested(model: str, params: dict, seed: int) -> dict[str, Figures]:
     train, test, traffic = balanced(seed)
     fitted = study.fit_on(study.as_published(model, thin=False, params=params), train, seed)
-    probability = study.own_probability(fitted, traffic)
+    # Log-odds, because these overconfident networks round many probabilities to exactly 1.
+    margin = fitted.raw_score(traffic) - fitted.members[0].shift
     start = time.process_time()
     fitted.raw_score(test[:100])
     cost = {
         "CPU ms for 100 rows": 1000 * (time.process_time() - start),
         "KB": len(fitted.members[0].scorer.to_bytes()) / 1024,
     }
-    true_rate = study.prefixed("true-rate", study.measures(probability, traffic))
-    return {model: study.measures(probability[: len(test)], test) | true_rate | cost}
+    true_rate = study.prefixed("true-rate", study.measures(margin, traffic, threshold=0))
+    return {model: study.measures(margin[: len(test)], test, threshold=0) | true_rate | cost}
 
 
 def factors(seed: int) -> dict[str, Figures]:

@@ -118,11 +118,11 @@ def counts(alerted: np.ndarray, is_fraud: np.ndarray, weight: Any = 1.0) -> Figu
     }
 
 
-def measures(probability: np.ndarray, rows: pl.DataFrame, threshold: float = 0.5) -> Figures:
+def measures(score: np.ndarray, rows: pl.DataFrame, threshold: float = 0.5) -> Figures:
     is_fraud = rows["Class"].to_numpy() == 1
-    return counts(probability >= threshold, is_fraud) | {
-        "AUPRC": average_precision_score(is_fraud, probability),
-        "ROC AUC": roc_auc_score(is_fraud, probability),
+    return counts(score >= threshold, is_fraud) | {
+        "AUPRC": average_precision_score(is_fraud, score),
+        "ROC AUC": roc_auc_score(is_fraud, score),
     }
 
 
