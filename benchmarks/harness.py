@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -59,13 +59,23 @@ def timed(command: Sequence[object], folder: Path, check: bool = True, **environ
 @dataclass(frozen=True)
 class Bench:
     folder: Path
+    environment: dict[str, str] = field(default_factory=dict)
 
     def fraud(self, *arguments: object, check: bool = True) -> Run:
-        return timed([sys.executable, "-m", "fraud_core", *arguments], self.folder, check)
+        return timed(
+            [sys.executable, "-m", "fraud_core", *arguments], self.folder, check, **self.environment
+        )
 
     def query(self, text: str, **dtypes: pl.DataType) -> pl.DataFrame:
         output = self.fraud("sql", "--csv", text).output
         return pl.read_csv(io.StringIO(output), schema_overrides=dtypes)
+
+    def copy(self) -> "Bench":
+        """The same workspace on a copy of its database, which replaces any earlier copy."""
+        self.fraud("sql", "DROP DATABASE IF EXISTS copy")
+        self.fraud("sql", "CREATE DATABASE copy TEMPLATE fraud")
+        server_url = self.fraud("db", "url").output.rpartition("/")[0]
+        return Bench(self.folder, {"FRAUD_DATABASE_URL": f"{server_url}/copy"})
 
     def file(self, name: str, rows: pl.DataFrame) -> Path:
         path = self.folder / name

@@ -14,7 +14,7 @@ import polars as pl
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks.datasets import ULB, ULB_HISTORY_ROWS, data_file
-from benchmarks.harness import scratch_workspace
+from benchmarks.harness import Bench, scratch_workspace
 
 REVIEW = 10.0
 SETTINGS = f"""
@@ -59,14 +59,11 @@ def figures(probability: np.ndarray, is_fraud: np.ndarray, amount: np.ndarray) -
     }
 
 
-def time_split(rows: pl.DataFrame, *options: str) -> None:
-    history, later = rows[:ULB_HISTORY_ROWS], rows[ULB_HISTORY_ROWS:]
-    with scratch_workspace(SETTINGS) as bench:
-        bench.fraud("ingest", "--history", bench.file("history.parquet", history))
-        training = bench.fraud("train", *options)
-        bench.fraud("ingest", bench.file("later.parquet", later.drop("Class")))
-        bench.fraud("score")
-        scores = bench.query("SELECT probability FROM fraud.scores ORDER BY transaction_id::int")
+def train_and_score(loaded: Bench, later: pl.DataFrame, *options: str) -> None:
+    bench = loaded.copy()
+    training = bench.fraud("train", *options)
+    bench.fraud("score")
+    scores = bench.query("SELECT probability FROM fraud.scores ORDER BY transaction_id::int")
     found = figures(
         *(c.to_numpy() for c in (scores["probability"], later["Class"], later["Amount"]))
     )
@@ -76,10 +73,18 @@ def time_split(rows: pl.DataFrame, *options: str) -> None:
     print(f"{' '.join(['fraud train', *options])}: {training}; {listed}", flush=True)
 
 
+def main(models: list[str]) -> None:
+    rows = read_ulb()
+    history, later = rows[:ULB_HISTORY_ROWS], rows[ULB_HISTORY_ROWS:]
+    with scratch_workspace(SETTINGS) as bench:
+        bench.fraud("ingest", "--history", bench.file("history.parquet", history))
+        bench.fraud("ingest", bench.file("later.parquet", later.drop("Class")))
+        for model in models:
+            train_and_score(bench, later, "--model", model, "--resampler", "smote")
+            train_and_score(bench, later, "--model", model)
+        if not models:
+            train_and_score(bench, later)
+
+
 if __name__ == "__main__":
-    ulb = read_ulb()
-    for model in MAIN_MODELS if sys.argv[1:] == ["models"] else sys.argv[1:]:
-        time_split(ulb, "--model", model)
-        time_split(ulb, "--model", model, "--resampler", "smote")
-    if not sys.argv[1:]:
-        time_split(ulb)
+    main(MAIN_MODELS if sys.argv[1:] == ["models"] else sys.argv[1:])

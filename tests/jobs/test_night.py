@@ -145,7 +145,7 @@ def test_a_few_rows_from_a_later_day_are_scored_but_do_not_move_the_clock(traine
 
 def test_a_file_from_the_far_future_is_refused(trained):
     with pytest.raises(FraudError, match="in the future"):
-        ingest(trained, rows_of(14).with_columns(pl.col("time").dt.offset_by("200y")))
+        ingest(trained, rows_of(14).with_columns(pl.col("time").dt.offset_by("60y")))
 
 
 def test_a_catch_up_leaves_every_alert_its_time_in_the_queue(make_trained):
