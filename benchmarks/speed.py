@@ -118,6 +118,8 @@ def usual(bench: Bench) -> Run:
     show("The plain stack's night", baseline)
     show("fraud nightly", night, f"{baseline.seconds / night.seconds:.1f} x the plain stack")
 
+    through_airflow(bench, tiles)
+
     frauds = rows.filter(pl.col("TX_FRAUD") == 1).select(
         transaction_id="TRANSACTION_ID", reported_at=pl.col("TX_DATETIME") + timedelta(5)
     )
@@ -130,8 +132,22 @@ def usual(bench: Bench) -> Run:
     return night
 
 
-def grown(bench: Bench, usual_night: Run, parts: list[str]) -> None:
+def through_airflow(bench: Bench, tiles: range) -> None:
     day = NIGHT + REPEATS
+    bench.file(f"inbox/{day}.csv", traffic(range(day, day + 1), tiles))
+    bench.fraud("airflow", "version")  # sets up Airflow's tables
+    show("The night through Airflow", bench.fraud("airflow", "dags", "test", "fraud_nightly"))
+    parse = (
+        "import runpy, time; from airflow.sdk import dag, task; start = time.perf_counter(); "
+        f"runpy.run_path({str(ROOT / 'dags' / 'fraud_dags.py')!r}); "
+        "print(f'{time.perf_counter() - start:.2f} s')"
+    )
+    parsed = timed([sys.executable, "-c", parse], bench.folder, AIRFLOW_HOME=str(bench.folder))
+    show("Parsing the DAGs, beyond Airflow's import", parsed.output.splitlines()[-1])
+
+
+def grown(bench: Bench, usual_night: Run, parts: list[str]) -> None:
+    day = NIGHT + REPEATS + 1
     if "year" in parts:
         load_history(bench, range(day - 365, FIRST), range(10), days_a_file=100)
         night = nights(bench, range(day, day := day + REPEATS), range(10))
