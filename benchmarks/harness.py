@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -42,18 +41,30 @@ class Run:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
+# A process's peak memory starts at its parent's, so a small one starts the command and measures it.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print("\\n", time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
+
 def timed(command: Sequence[object], folder: Path, check: bool = True, **environment: str) -> Run:
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("FRAUD_")}
-    start = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)), cwd=folder, env=inherited | environment, stdout=subprocess.PIPE
-    ) as process:
-        output = process.stdout.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status and check:
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURE, *map(str, command)],
+        cwd=folder,
+        env=inherited | environment,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    output, _, measured = done.stdout.rpartition("\n ")
+    if done.returncode and check:
         raise SystemExit(f"{command} failed:\n{output}")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Run(time.perf_counter() - start, usage.ru_maxrss * unit / 1e9, output)
+    seconds, peak = map(float, measured.split())
+    return Run(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9, output)
 
 
 @dataclass(frozen=True)
