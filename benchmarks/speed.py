@@ -146,16 +146,20 @@ def through_airflow(bench: Bench, tiles: range) -> None:
     show("Parsing the DAGs, beyond Airflow's import", parsed.output.splitlines()[-1])
 
 
-def grown(bench: Bench, usual_night: Run, parts: list[str]) -> None:
+def year(bench: Bench, usual_night: Run) -> None:
     day = NIGHT + REPEATS + 1
-    if "year" in parts:
-        load_history(bench, range(day - 365, FIRST), range(10), days_a_file=100)
-        night = nights(bench, range(day, day := day + REPEATS), range(10))
-        show("fraud nightly, a year stored", night, f"{night.seconds / usual_night.seconds:.2f} x")
-    if "tenfold" in parts:
-        load_history(bench, range(day - 37, day), range(10, 100), days_a_file=13)
-        night = nights(bench, range(day, day + 1), range(100))
-        show("fraud nightly, tenfold", night, f"{night.seconds / usual_night.seconds:.1f} x")
+    load_history(bench, range(day - 365, FIRST), range(10), days_a_file=100)
+    night = nights(bench, range(day, day + REPEATS), range(10))
+    show("fraud nightly, a year stored", night, f"{night.seconds / usual_night.seconds:.2f} x")
+
+
+def tenfold() -> None:
+    with scratch_workspace(HANDBOOK_SETTINGS) as bench:
+        history = bench.file("history.parquet", traffic(range(NIGHT - 37, NIGHT), range(100)))
+        show("Tenfold: history load, 37 days", bench.fraud("ingest", "--history", history))
+        show("Tenfold: default retraining", bench.fraud("train"))
+        show("  its champion", bench.query("SELECT name FROM fraud.models").item())
+        show("Tenfold: fraud nightly", nights(bench, range(NIGHT, NIGHT + 1), range(100)))
 
 
 def long() -> None:
@@ -181,10 +185,12 @@ def wide() -> None:
 
 
 def main(parts: list[str]) -> None:
-    if {"usual", "year", "tenfold"} & set(parts):
+    if {"usual", "year"} & set(parts):
         with scratch_workspace(HANDBOOK_SETTINGS) as bench:
-            grown(bench, usual(bench), parts)
-    for benchmark in (long, wide):
+            night = usual(bench)
+            if "year" in parts:
+                year(bench, night)
+    for benchmark in (tenfold, long, wide):
         if benchmark.__name__ in parts:
             benchmark()
 

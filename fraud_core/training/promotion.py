@@ -11,6 +11,8 @@ from fraud_core.training.trials import Trial, find, forecast_of
 from fraud_core.training.validation import Forecast, Validation
 
 UNUSABLE = "The champion no longer matches the settings, or no longer loads"
+# Of savings ratio. A few more false alerts can be certain, and still no reason to go stale.
+PRICE_OF_FRESHNESS = 0.02
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def judge(
     if champion.is_current:
         return Verdict(None, lead + "There are no new mature rows.", gain)
     refit = _gain_over_service(validation, defender, champion.in_service)
-    if refit and refit.high < 0:
+    if refit and refit.high < -PRICE_OF_FRESHNESS:
         why = f"On newer data its recipe does clearly worse than the champion itself: {refit}."
         return Verdict(None, lead + why, gain)
     return Verdict(defender, lead + "The champion's recipe was refitted on today's data.", gain)
