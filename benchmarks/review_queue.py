@@ -17,9 +17,9 @@ from pathlib import Path
 
 import psycopg2
 
-from fraud_core.jobs.ledger import publish_settings, update_ledger
-from fraud_core.jobs.retention import apply_retention
-from fraud_core.jobs.reviewers import add_reviewer
+from fraud_core.jobs.admin.reviewers import add_reviewer
+from fraud_core.jobs.night.ledger import publish_settings, update_ledger
+from fraud_core.jobs.night.retention import apply_retention
 from fraud_core.store import ledger, server
 from fraud_core.workspace import Workspace
 

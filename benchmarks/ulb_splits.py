@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import scratch_workspace
 from benchmarks.ulb import REVIEW, SETTINGS, figures, read_ulb, savings_ratio
-from fraud_core.jobs.training_set import training_set
+from fraud_core.jobs.retraining.training_set import training_set
 from fraud_core.settings import Settings
 from fraud_core.training.dataset import Fold, TrainingSet
 from fraud_core.training.search import retrain

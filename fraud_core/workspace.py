@@ -12,6 +12,12 @@ from fraud_core.settings import Settings, read_settings
 from fraud_core.store import database, migrate
 
 
+def config_path(place: Path | None = None) -> Path:
+    """Where the settings are, or would be."""
+    place = (place or Path(os.environ.get("FRAUD_CONFIG") or ".")).absolute()
+    return place / "fraud.toml" if place.is_dir() else place
+
+
 @dataclass(frozen=True)
 class Workspace:
     config: Path
@@ -22,9 +28,7 @@ class Workspace:
 
     @classmethod
     def open(cls, config: Path | None = None, may_provision: bool = True) -> "Workspace":
-        config = (config or Path(os.environ.get("FRAUD_CONFIG") or ".")).absolute()
-        if config.is_dir():
-            config /= "fraud.toml"
+        config = config_path(config)
         external_url = os.environ.get("FRAUD_DATABASE_URL") or None
         return cls(config, read_settings(config), external_url, may_provision)
 

@@ -3,7 +3,6 @@
 import click
 
 from fraud_core.cli.common import workspace
-from fraud_core.cli.database import config_path
 
 
 @click.command()
@@ -23,6 +22,7 @@ def down() -> None:
     """Stop Airflow, its tasks and the private database. Nothing is deleted."""
     from fraud_core.errors import FraudError
     from fraud_core.runtime import service
+    from fraud_core.workspace import config_path
 
     config = config_path()
     state = config.with_name(".fraud")

@@ -61,7 +61,7 @@ def backtest(
     **costs: float | None,
 ) -> None:
     """Replay past nights with only what was known then."""
-    from fraud_core.jobs.backtest import Replay, backtest
+    from fraud_core.jobs.retraining.backtest import Replay, backtest
     from fraud_core.models.recipe import Recipe
 
     if last < first:

@@ -23,7 +23,7 @@ def card() -> None:
 @_card_id
 def token(words: tuple[str, ...]) -> None:
     """Show the card_id that a card number is stored as."""
-    from fraud_core.jobs import erase
+    from fraud_core.jobs.admin import erase
 
     click.echo(erase.stored_card_id(workspace(), _read_card(words)))
 
@@ -32,7 +32,7 @@ def token(words: tuple[str, ...]) -> None:
 @_card_id
 def erase_(words: tuple[str, ...]) -> None:
     """Remove a card's transactions, scores, alerts and labels for good. No total changes."""
-    from fraud_core.jobs import erase
+    from fraud_core.jobs.admin import erase
 
     erased = erase.erase_card(workspace(), _read_card(words))
     click.echo(

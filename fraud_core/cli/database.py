@@ -1,17 +1,10 @@
 """The workspace's database."""
 
-import os
 from pathlib import Path
 
 import click
 
 from fraud_core.cli.common import workspace
-
-
-def config_path() -> Path:
-    """Where the settings are or would be, for the commands that work without them."""
-    place = Path(os.environ.get("FRAUD_CONFIG") or ".").absolute()
-    return place / "fraud.toml" if place.is_dir() else place
 
 
 @click.group()
@@ -29,7 +22,7 @@ def url() -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Write the data, the settings, the card key and the reviewers' logins to FILE."""
-    from fraud_core.jobs.backup import back_up
+    from fraud_core.jobs.admin.backup import back_up
 
     back_up(workspace(), file)
     size = file.stat().st_size / 1e6
@@ -40,7 +33,8 @@ def backup(file: Path) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(file: Path) -> None:
     """Bring a backup back, in a new folder or a workspace that has no data."""
-    from fraud_core.jobs import backup
+    from fraud_core.jobs.admin import backup
+    from fraud_core.workspace import config_path
 
     click.echo(f"Restored {file} into {backup.restore(config_path(), file).root}")
 

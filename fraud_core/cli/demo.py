@@ -33,15 +33,15 @@ NEXT_STEPS = [
 )
 def demo(folder: Path) -> None:
     """Run the whole system on simulated data, in DIR (default: demo)."""
-    from fraud_core.jobs.demo import open_demo, run_demo
-    from fraud_core.jobs.report import read_contents, write_report
+    from fraud_core.jobs.admin.demo import open_demo, run_demo
+    from fraud_core.jobs.monitoring.report import read_contents, write_report
     from fraud_core.runtime.airflow import prepare, run_dag
 
     # Simulated nights must not reach a real team's channel.
     os.environ.pop("FRAUD_WEBHOOK_URL", None)
     # Weeks of each job's own progress would bury the demo's.
     logging.getLogger("fraud_core").setLevel(logging.ERROR)
-    logging.getLogger("fraud_core.jobs.demo").setLevel(logging.INFO)
+    logging.getLogger("fraud_core.jobs.admin.demo").setLevel(logging.INFO)
 
     workspace = open_demo(folder)
     with ThreadPoolExecutor() as background:

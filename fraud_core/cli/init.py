@@ -24,7 +24,7 @@ def init(sample: Path, force: bool, **named: str | tuple[str, ...] | None) -> No
     Any column that you do not name is guessed.
     """
     from fraud_core.intake.sample.template import left_out_lines
-    from fraud_core.jobs.init import init_workspace
+    from fraud_core.jobs.admin.init import init_workspace
 
     config = Path(os.environ.get("FRAUD_CONFIG") or ".")
     if config.is_dir() or not (config.suffix or config.exists()):

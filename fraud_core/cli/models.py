@@ -16,8 +16,8 @@ def models() -> None:
 @models.command("list")
 def list_() -> None:
     """Every stored model, newest first, with its validation figures."""
-    from fraud_core.jobs import registry
-    from fraud_core.jobs.leaderboard import figure
+    from fraud_core.jobs.retraining import registry
+    from fraud_core.jobs.retraining.leaderboard import figure
 
     found = registry.list_models(workspace())
     if not found:
@@ -41,7 +41,7 @@ def list_() -> None:
 @click.argument("model_id", required=False)
 def show(model_id: str | None) -> None:
     """All that is recorded of a model; by default, of the champion."""
-    from fraud_core.jobs import registry
+    from fraud_core.jobs.retraining import registry
 
     model, trail = registry.show(workspace(), model_id)
     leading = sorted(model.importance.items(), key=lambda item: -item[1])[:FEATURES_SHOWN]
@@ -76,7 +76,7 @@ def show(model_id: str | None) -> None:
 @note_option
 def promote(model_id: str, note: str | None) -> None:
     """Put a stored model in service. The start of its id is enough."""
-    from fraud_core.jobs import registry
+    from fraud_core.jobs.retraining import registry
 
     _announce(registry.promote(workspace(), model_id, note))
 
@@ -85,7 +85,7 @@ def promote(model_id: str, note: str | None) -> None:
 @note_option
 def rollback(note: str | None) -> None:
     """Bring back the model that the champion replaced."""
-    from fraud_core.jobs import registry
+    from fraud_core.jobs.retraining import registry
 
     _announce(registry.rollback(workspace(), note))
 

@@ -17,7 +17,7 @@ FILES = click.argument("files", nargs=-1, required=True, type=click.Path(path_ty
 @FILES
 def ingest(history: bool, accept: bool, files: tuple[Path, ...]) -> None:
     """Validate and store files of transactions."""
-    from fraud_core.jobs.ingest import ingest_file
+    from fraud_core.jobs.loading.ingest import ingest_file
 
     opened = workspace()
     _load_each(files, lambda path: ingest_file(opened, path, history, accept))
@@ -28,7 +28,7 @@ def ingest(history: bool, accept: bool, files: tuple[Path, ...]) -> None:
 @FILES
 def labels(accept: bool, files: tuple[Path, ...]) -> None:
     """Store chargebacks and other late reports."""
-    from fraud_core.jobs.labels import load_labels
+    from fraud_core.jobs.loading.labels import load_labels
 
     opened = workspace()
     _load_each(files, lambda path: load_labels(opened, path, accept))
@@ -37,8 +37,8 @@ def labels(accept: bool, files: tuple[Path, ...]) -> None:
 @click.command()
 def score() -> None:
     """Score what awaits a score, and write alerts and savings."""
-    from fraud_core.jobs.ledger import update_ledger
-    from fraud_core.jobs.score import score_pending
+    from fraud_core.jobs.night.ledger import update_ledger
+    from fraud_core.jobs.night.score import score_pending
 
     opened = workspace()
     if not score_pending(opened):
@@ -49,7 +49,7 @@ def score() -> None:
 @click.command()
 def nightly() -> None:
     """Run the whole night: inbox, labels, scores, savings, monitoring."""
-    from fraud_core.jobs.nightly import nightly
+    from fraud_core.jobs.night.nightly import nightly
 
     nightly(workspace())
 

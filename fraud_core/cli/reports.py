@@ -16,7 +16,7 @@ from fraud_core.cli.common import print_table, workspace
 )
 def report(output: Path | None) -> None:
     """Write the report, one HTML page, and print its path."""
-    from fraud_core.jobs.report import write_report
+    from fraud_core.jobs.monitoring.report import write_report
 
     click.echo(write_report(workspace(), output))
 
@@ -27,7 +27,7 @@ def report(output: Path | None) -> None:
 )
 def status(acknowledge: bool) -> None:
     """Show every check. Exits with 1 when something needs a person."""
-    from fraud_core.jobs import status as job
+    from fraud_core.jobs.monitoring import status as job
     from fraud_core.reports.checks import needing_attention, verdict
 
     opened = workspace()

@@ -15,7 +15,7 @@ def reviewer() -> None:
 @click.option("--existing", is_flag=True, help="Let in a login that the server already has.")
 def add(name: str, existing: bool) -> None:
     """Make the login NAME and show its password, once. Run it again for a new password."""
-    from fraud_core.jobs import reviewers
+    from fraud_core.jobs.admin import reviewers
 
     if existing:
         reviewers.admit_existing(workspace(), name)
@@ -31,7 +31,7 @@ def add(name: str, existing: bool) -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """End NAME's access and claims. Their verdicts stay."""
-    from fraud_core.jobs import reviewers
+    from fraud_core.jobs.admin import reviewers
 
     dropped = reviewers.remove_reviewer(workspace(), name)
     click.echo(f"{name} may no longer review{', and the login is dropped' if dropped else ''}.")
@@ -40,7 +40,7 @@ def remove(name: str) -> None:
 @reviewer.command("list")
 def list_() -> None:
     """Show the reviewers and their work."""
-    from fraud_core.jobs import reviewers
+    from fraud_core.jobs.admin import reviewers
 
     if found := reviewers.list_reviewers(workspace()):
         print_table(found[0]._fields, found)

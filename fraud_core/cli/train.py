@@ -29,7 +29,7 @@ def train(
     selector: str | None,
 ) -> None:
     """Retrain, compare on forward folds, and promote the model that earns it."""
-    from fraud_core.jobs import train as job
+    from fraud_core.jobs.retraining import train as job
 
     request = job.Request(as_of.date() if as_of else None, zoo, model, resampler, selector)
     click.echo(job.train(workspace(), request))

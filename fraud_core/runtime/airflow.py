@@ -23,7 +23,7 @@ DAG_IDS = ["fraud_nightly", "fraud_retrain"]
 
 def prepare(ws: Workspace) -> None:
     """Make all that tasks may not make for themselves, and migrate Airflow's metadata."""
-    from fraud_core.jobs.secrets import card_key
+    from fraud_core.jobs.loading.secrets import card_key
 
     card_key(ws)
     release = f"Airflow {version('apache-airflow-core')}"

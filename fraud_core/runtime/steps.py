@@ -45,14 +45,14 @@ def step(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @step
 def find_files(ws: Workspace) -> list[str]:
-    from fraud_core.jobs import inbox
+    from fraud_core.jobs.loading import inbox
 
     return [_file_id(ws, name) for name in inbox.pending_files(ws)[-MAX_FILE_TASKS:]]
 
 
 @step
 def load_file(ws: Workspace, file_id: str, is_retry: bool) -> None:
-    from fraud_core.jobs import inbox
+    from fraud_core.jobs.loading import inbox
 
     names = inbox.pending_files(ws)
     ids = [_file_id(ws, name) for name in names]
@@ -70,7 +70,7 @@ def load_file(ws: Workspace, file_id: str, is_retry: bool) -> None:
 
 @step
 def load_labels(ws: Workspace) -> None:
-    from fraud_core.jobs import inbox
+    from fraud_core.jobs.loading import inbox
 
     failures = []
     for name in inbox.pending_label_files(ws):
@@ -85,28 +85,28 @@ def load_labels(ws: Workspace) -> None:
 
 @step
 def plan_scoring(ws: Workspace) -> list[list[int]]:
-    from fraud_core.jobs import score
+    from fraud_core.jobs.night import score
 
     return score.plan_scoring(ws)
 
 
 @step
 def score_shard(ws: Workspace, part_ids: list[int]) -> int:
-    from fraud_core.jobs import score
+    from fraud_core.jobs.night import score
 
     return score.score_shard(ws, part_ids)
 
 
 @step
 def update_ledger(ws: Workspace) -> None:
-    from fraud_core.jobs import ledger
+    from fraud_core.jobs.night import ledger
 
     ledger.update_ledger(ws)
 
 
 @step
 def monitor(ws: Workspace, run: str) -> bool:
-    from fraud_core.jobs import monitor
+    from fraud_core.jobs.monitoring import monitor
 
     monitor.monitor(ws)
     return monitor.claim_retraining(ws, run)
@@ -114,21 +114,22 @@ def monitor(ws: Workspace, run: str) -> bool:
 
 @step
 def apply_retention(ws: Workspace) -> None:
-    from fraud_core.jobs import retention
+    from fraud_core.jobs.night import retention
 
     retention.apply_retention(ws)
 
 
 @step
 def write_report(ws: Workspace) -> None:
-    from fraud_core.jobs import report
+    from fraud_core.jobs.monitoring import report
 
     report.write_report(ws)
 
 
 @step
 def finish_night(ws: Workspace, run: str, failed: list[str]) -> None:
-    from fraud_core.jobs import inbox, notify
+    from fraud_core.jobs.loading import inbox
+    from fraud_core.jobs.monitoring import notify
 
     problems = [f"These tasks failed: {', '.join(failed)}. Their logs say why."] if failed else []
     try:
@@ -144,7 +145,7 @@ def finish_night(ws: Workspace, run: str, failed: list[str]) -> None:
 
 @step
 def plan_training(ws: Workspace, as_of: str | None, **choices: Any) -> tuple[int, list[int]]:
-    from fraud_core.jobs import train
+    from fraud_core.jobs.retraining import train
 
     day = date.fromisoformat(as_of) if as_of else None
     chosen = {name: choices[name] for name in ("zoo", "model", "resampler", "selector")}
@@ -157,14 +158,15 @@ def run_trial(ws: Workspace, trial_id: int) -> None:
     # Libraries read this as they are imported.
     threads = (os.cpu_count() or 1) // ws.settings.airflow.training_tasks
     os.environ.setdefault("OMP_NUM_THREADS", str(max(threads, 1)))
-    from fraud_core.jobs import train
+    from fraud_core.jobs.retraining import train
 
     train.run_trial(ws, trial_id)
 
 
 @step
 def finish_training(ws: Workspace, run_id: int | None) -> None:
-    from fraud_core.jobs import notify, train
+    from fraud_core.jobs.monitoring import notify
+    from fraud_core.jobs.retraining import train
 
     try:
         if run_id is None:
@@ -177,6 +179,6 @@ def finish_training(ws: Workspace, run_id: int | None) -> None:
 
 def _file_id(ws: Workspace, name: str) -> str:
     """Stands for the file in XCom, since a name can hold anything, even a card number."""
-    from fraud_core.jobs.secrets import card_key
+    from fraud_core.jobs.loading.secrets import card_key
 
     return hmac.digest(card_key(ws), os.fsencode(name), "sha256").hex()[:11]

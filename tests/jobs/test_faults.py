@@ -13,11 +13,11 @@ from itertools import count as counter
 import pytest
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs import score
-from fraud_core.jobs.ingest import ingest_file
-from fraud_core.jobs.nightly import nightly
-from fraud_core.jobs.registry import promote
-from fraud_core.jobs.train import Request, train
+from fraud_core.jobs.loading.ingest import ingest_file
+from fraud_core.jobs.night import score
+from fraud_core.jobs.night.nightly import nightly
+from fraud_core.jobs.retraining.registry import promote
+from fraud_core.jobs.retraining.train import Request, train
 from fraud_core.store import server
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace

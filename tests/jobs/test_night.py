@@ -5,12 +5,13 @@ import polars as pl
 import pytest
 
 from fraud_core.errors import FraudError, NoModel
-from fraud_core.jobs import inbox, score
-from fraud_core.jobs.nightly import nightly
-from fraud_core.jobs.registry import promote
-from fraud_core.jobs.score import plan_scoring, score_pending, score_shard
-from fraud_core.jobs.train import Request, train
-from fraud_core.jobs.training_set import training_set
+from fraud_core.jobs.loading import inbox
+from fraud_core.jobs.night import score
+from fraud_core.jobs.night.nightly import nightly
+from fraud_core.jobs.night.score import plan_scoring, score_pending, score_shard
+from fraud_core.jobs.retraining.registry import promote
+from fraud_core.jobs.retraining.train import Request, train
+from fraud_core.jobs.retraining.training_set import training_set
 from fraud_core.store import parts
 from fraud_core.store.transactions import erase_card
 from tests.conftest import sql

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from fraud_core.jobs.ingest import ingest_file
-from fraud_core.jobs.labels import load_labels
-from fraud_core.jobs.train import Request, train
+from fraud_core.jobs.loading.ingest import ingest_file
+from fraud_core.jobs.loading.labels import load_labels
+from fraud_core.jobs.retraining.train import Request, train
 from fraud_core.simulation.traffic import simulate
 from tests.conftest import sql
 

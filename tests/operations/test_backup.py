@@ -7,10 +7,10 @@ import psycopg2
 import pytest
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs.backup import back_up, restore
-from fraud_core.jobs.reviewers import add_reviewer
-from fraud_core.jobs.score import score_pending
-from fraud_core.jobs.secrets import card_key
+from fraud_core.jobs.admin.backup import back_up, restore
+from fraud_core.jobs.admin.reviewers import add_reviewer
+from fraud_core.jobs.loading.secrets import card_key
+from fraud_core.jobs.night.score import score_pending
 from fraud_core.store import server
 from fraud_core.workspace import Workspace
 from tests.conftest import fraud, sql

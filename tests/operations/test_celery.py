@@ -17,7 +17,7 @@ import psycopg2
 import pytest
 from moto.server import ThreadedMotoServer
 
-from fraud_core.jobs.nightly import nightly
+from fraud_core.jobs.night.nightly import nightly
 from fraud_core.workspace import Workspace
 from tests.conftest import administer, sql, with_database
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, ingest, rows_of, scores

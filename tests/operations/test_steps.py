@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from fraud_core.jobs import inbox, notify
-from fraud_core.jobs.secrets import card_key
+from fraud_core.jobs.loading import inbox
+from fraud_core.jobs.loading.secrets import card_key
+from fraud_core.jobs.monitoring import notify
 from fraud_core.runtime import steps
 from tests.conftest import sql
 from tests.jobs.traffic import SETTINGS, rows_of, save

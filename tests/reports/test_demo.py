@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs import demo
-from fraud_core.jobs.nightly import nightly
-from fraud_core.jobs.train import Request, train
+from fraud_core.jobs.admin import demo
+from fraud_core.jobs.night.nightly import nightly
+from fraud_core.jobs.retraining.train import Request, train
 from tests.conftest import administer, sql, with_database
 
 

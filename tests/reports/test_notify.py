@@ -7,8 +7,8 @@ from threading import Event, Thread
 import pytest
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs import notify
-from fraud_core.jobs.notify import post_failure, post_summary
+from fraud_core.jobs.monitoring import notify
+from fraud_core.jobs.monitoring.notify import post_failure, post_summary
 from tests.reports.nights import FIRST_WEEK, SETTINGS
 from tests.reports.traffic import day
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs.report import write_report
+from fraud_core.jobs.monitoring.report import write_report
 from tests.conftest import fraud, sql
 from tests.reports.nights import FIRST_WEEK, HISTORY, SETTINGS, load, rows_of, score
 from tests.reports.traffic import day
@@ -97,7 +97,7 @@ def test_only_an_ordinary_file_is_replaced(workspace, name):
 
 
 def test_the_nights_monitoring_loads_no_heavy_library():
-    jobs = "from fraud_core.jobs import drift, monitor, notify, report"
+    jobs = "from fraud_core.jobs.monitoring import drift, monitor, notify, report"
     modules = subprocess.check_output(
         [sys.executable, "-c", f"{jobs}; import sys; print(*sys.modules)"], text=True
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from fraud_core.jobs.reviewers import add_reviewer
+from fraud_core.jobs.admin.reviewers import add_reviewer
 from tests.conftest import sql
 from tests.review.desk import unique_name
 

@@ -8,7 +8,7 @@ import pytest
 from psycopg2.errors import InsufficientPrivilege
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs import reviewers
+from fraud_core.jobs.admin import reviewers
 from tests.conftest import administer, sql
 from tests.review.desk import Row, alert_of, configure, connect, score, statuses, unique_name
 

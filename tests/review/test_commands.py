@@ -8,7 +8,7 @@ from fraud_core.cli.main import fraud
 from fraud_core.cli.sql import aligned
 from fraud_core.errors import FraudError
 from fraud_core.intake.cards import card_token
-from fraud_core.jobs.secrets import card_key
+from fraud_core.jobs.loading.secrets import card_key
 from fraud_core.store.console import Result
 from tests.review.desk import Row, resolve, score, statuses, unique_name
 

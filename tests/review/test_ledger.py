@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fraud_core import costs
-from fraud_core.jobs.ledger import update_ledger
+from fraud_core.jobs.night.ledger import update_ledger
 from tests.conftest import sql
 from tests.review.desk import Row, configure, day, exact, report, resolve, savings, score, statuses
 

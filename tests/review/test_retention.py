@@ -2,9 +2,9 @@ import logging
 
 import pytest
 
-from fraud_core.jobs import retention
-from fraud_core.jobs.ledger import update_ledger
-from fraud_core.jobs.retention import apply_retention
+from fraud_core.jobs.night import retention
+from fraud_core.jobs.night.ledger import update_ledger
+from fraud_core.jobs.night.retention import apply_retention
 from fraud_core.store import ledger
 from tests.conftest import sql
 from tests.review.desk import Row, configure, day, report, resolve, score

@@ -5,10 +5,10 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
-from fraud_core.jobs.erase import erase_card
-from fraud_core.jobs.ledger import update_ledger
-from fraud_core.jobs.retention import apply_retention
-from fraud_core.jobs.score import score_pending
+from fraud_core.jobs.admin.erase import erase_card
+from fraud_core.jobs.night.ledger import update_ledger
+from fraud_core.jobs.night.retention import apply_retention
+from fraud_core.jobs.night.score import score_pending
 from fraud_core.store import bulk
 from tests.conftest import sql
 from tests.jobs import traffic

@@ -12,9 +12,15 @@ from click.testing import CliRunner
 from fraud_core.cli import models as models_cli
 from fraud_core.cli import train as train_cli
 from fraud_core.errors import CannotTrain, FraudError
-from fraud_core.jobs import registry, succession
-from fraud_core.jobs.score import score_pending
-from fraud_core.jobs.train import Request, finish_training, plan_training, run_trial, train
+from fraud_core.jobs.night.score import score_pending
+from fraud_core.jobs.retraining import registry, succession
+from fraud_core.jobs.retraining.train import (
+    Request,
+    finish_training,
+    plan_training,
+    run_trial,
+    train,
+)
 from fraud_core.settings import read_settings
 from fraud_core.store import bulk, runs
 from fraud_core.store import registry as stored
@@ -138,7 +144,8 @@ def test_an_abandoned_run_is_closed_and_its_data_freed(loaded):
 
 def test_a_rerun_after_kill_9_during_promotion_gives_the_same_champion(loaded, trained_once):
     script = (
-        "import os; from fraud_core.jobs import train; from fraud_core.workspace import Workspace\n"
+        "import os; from fraud_core.jobs.retraining import train\n"
+        "from fraud_core.workspace import Workspace\n"
         "train.runs.end = lambda *_, **__: os.kill(os.getpid(), 9)\n"
         "train.train(Workspace.open(), train.Request())"
     )

@@ -6,8 +6,8 @@ from typing import Any
 
 from fraud_core.errors import Refused
 from fraud_core.intake.labels import read_labels
-from fraud_core.jobs import batches, secrets
-from fraud_core.jobs.ledger import publish_settings
+from fraud_core.jobs.loading import batches, secrets
+from fraud_core.jobs.night.ledger import publish_settings
 from fraud_core.store import facts, labels, ledger
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace

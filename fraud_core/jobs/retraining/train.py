@@ -13,8 +13,8 @@ import numpy as np
 from psycopg2.extras import Json
 
 from fraud_core.errors import CannotTrain, FraudError
-from fraud_core.jobs import succession
-from fraud_core.jobs.leaderboard import Result, result_of
+from fraud_core.jobs.retraining import succession
+from fraud_core.jobs.retraining.leaderboard import Result, result_of
 from fraud_core.models.recipe import Recipe
 from fraud_core.store import registry, runs
 from fraud_core.store.database import Transaction
@@ -109,7 +109,7 @@ def finish_training(workspace: Workspace, run_id: int, data: TrainingSet | None 
 
 
 def _start(workspace: Workspace, request: Request) -> tuple[int, list[int], TrainingSet]:
-    from fraud_core.jobs.training_set import training_set
+    from fraud_core.jobs.retraining.training_set import training_set
     from fraud_core.training.giveaways import refuse_giveaways
 
     settings = workspace.settings

@@ -10,7 +10,7 @@ import polars as pl
 from fraud_core.errors import NoModel
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History, by_night
-from fraud_core.jobs.ledger import publish_settings
+from fraud_core.jobs.night.ledger import publish_settings
 from fraud_core.scoring.decisions import Model, decide
 from fraud_core.scoring.reasons import explain
 from fraud_core.settings import Settings

@@ -11,11 +11,11 @@ from importlib.resources import files
 from pathlib import Path
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs.ingest import ingest_file
-from fraud_core.jobs.labels import load_labels
-from fraud_core.jobs.ledger import update_ledger
-from fraud_core.jobs.monitor import monitor
-from fraud_core.jobs.score import score_pending
+from fraud_core.jobs.loading.ingest import ingest_file
+from fraud_core.jobs.loading.labels import load_labels
+from fraud_core.jobs.monitoring.monitor import monitor
+from fraud_core.jobs.night.ledger import update_ledger
+from fraud_core.jobs.night.score import score_pending
 from fraud_core.simulation.traffic import Traffic, simulate
 from fraud_core.store import database
 from fraud_core.workspace import Workspace

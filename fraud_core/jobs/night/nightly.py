@@ -9,7 +9,9 @@ from typing import Any
 
 from fraud_core.errors import FraudError, Refused
 from fraud_core.intake.cards import scrub
-from fraud_core.jobs import inbox, ledger, monitor, notify, report, retention, score
+from fraud_core.jobs.loading import inbox
+from fraud_core.jobs.monitoring import monitor, notify, report
+from fraud_core.jobs.night import ledger, retention, score
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from psycopg2.extras import Json
 from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History, by_night, card_numbers, maturity_days
-from fraud_core.jobs.training_set import replayed_training_set
+from fraud_core.jobs.retraining.training_set import replayed_training_set
 from fraud_core.models.recipe import Recipe
 from fraud_core.scoring.decisions import Model, decide, within_capacity
 from fraud_core.settings import Settings

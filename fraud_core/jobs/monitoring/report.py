@@ -4,8 +4,8 @@ from pathlib import Path
 
 from fraud_core.errors import FraudError
 from fraud_core.features.catalogue import describe
-from fraud_core.jobs.drift import model_profile
-from fraud_core.jobs.monitor import check_new_days
+from fraud_core.jobs.monitoring.drift import model_profile
+from fraud_core.jobs.monitoring.monitor import check_new_days
 from fraud_core.reports.baseline import SCORE
 from fraud_core.reports.page import Contents, render
 from fraud_core.settings import Settings

@@ -11,7 +11,7 @@ from zipfile import BadZipFile, ZipFile
 from psycopg2.errors import InsufficientPrivilege
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs.secrets import checked_card_key
+from fraud_core.jobs.loading.secrets import checked_card_key
 from fraud_core.store import database, dump, logins
 from fraud_core.workspace import Workspace
 

@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs.status import read_status
+from fraud_core.jobs.monitoring.status import read_status
 from fraud_core.reports.checks import needing_attention, verdict
 from fraud_core.settings.monitoring import is_web_address
 from fraud_core.workspace import Workspace

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from fraud_core.features.catalogue import describe
-from fraud_core.jobs.checks import EPISODE_GAP
+from fraud_core.jobs.monitoring.checks import EPISODE_GAP
 from fraud_core.reports.baseline import Baseline, learn_baseline
 from fraud_core.reports.curves import model_curves
 from fraud_core.reports.drift import WEEKEND_DAYS, Day, measure_drift

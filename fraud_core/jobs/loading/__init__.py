@@ -1,0 +1,1 @@
+"""Files of transactions and labels, from the inbox into the store."""

@@ -1,0 +1,1 @@
+"""The night: scores, the ledger and retention, and all of its steps in one process."""

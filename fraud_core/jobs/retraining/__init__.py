@@ -1,0 +1,1 @@
+"""Retraining, the registry, and backtests."""
