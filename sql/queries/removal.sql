@@ -19,6 +19,7 @@ WHERE business_day = ANY (ARRAY(SELECT * FROM days)) AND transaction_id = ANY (%
 DELETE FROM fraud.alerts WHERE transaction_id = ANY (%(ids)s::text[]);
 DELETE FROM fraud.labels WHERE transaction_id = ANY (%(ids)s::text[]);
 DELETE FROM fraud.scores WHERE transaction_id = ANY (%(ids)s::text[]);
+DELETE FROM fraud.backtest_scores WHERE transaction_id = ANY (%(ids)s::text[]);
 
 -- name: blank_verdicts
 UPDATE fraud.verdicts SET alert_id = NULL, note = NULL, transaction_id = NULL, card_id = NULL
@@ -30,10 +31,7 @@ SELECT
     (
         SELECT min(business_day) FROM fraud.parts
         WHERE EXISTS (SELECT FROM fraud.part_columns WHERE part_id = parts.part_id)
-    ) AS first_stored,
-    (
-        SELECT business_day FROM fraud.ledger_days ORDER BY business_day DESC OFFSET %(nights)s - 1 LIMIT 1
-    ) AS first_of_last_nights;
+    ) AS first_stored;
 
 -- name: needs
 -- The first day that each kind of work still depends on.
@@ -60,6 +58,7 @@ SELECT business_day FROM fraud.ledger_days WHERE business_day >= %(first_stored)
 UPDATE fraud.tallies SET is_sealed = true WHERE business_day < %(day)s AND NOT is_sealed;
 DELETE FROM fraud.alerts WHERE business_day < %(day)s;
 DELETE FROM fraud.scores WHERE business_day < %(day)s;
+DELETE FROM fraud.backtest_scores WHERE business_day < %(day)s;
 DELETE FROM fraud.labels WHERE business_day < %(day)s;
 UPDATE fraud.scorings SET sample = NULL WHERE business_day < %(day)s AND sample IS NOT NULL;
 -- What else came with files of that time: labels whose transaction never arrived, and bad rows.

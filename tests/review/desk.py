@@ -147,6 +147,12 @@ def resolve(workspace, transaction_id, verdict, note=None):
     assert sql(workspace, f"{call} WHERE transaction_id = %s", verdict, note, transaction_id)
 
 
+def as_a_backtest(workspace):
+    """Store the live scores as those of a backtest too."""
+    replayed = "SELECT 1, transaction_id, business_day, probability, false FROM fraud.scores"
+    sql(workspace, f"INSERT INTO fraud.backtest_scores {replayed}")
+
+
 def alert_of(workspace, transaction_id):
     found = "SELECT alert_id FROM fraud.alerts WHERE transaction_id = %s"
     return sql(workspace, found, transaction_id)[0].alert_id

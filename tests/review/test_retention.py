@@ -2,12 +2,11 @@ import logging
 
 import pytest
 
-from fraud_core.jobs.night import retention
 from fraud_core.jobs.night.ledger import update_ledger
 from fraud_core.jobs.night.retention import apply_retention
 from fraud_core.store import ledger
 from tests.conftest import sql
-from tests.review.desk import Row, configure, day, report, resolve, score
+from tests.review.desk import Row, as_a_backtest, configure, day, report, resolve, score
 
 BRIEF = "final_days = 5\n[training]\ndays = 10\n"
 NIGHTS = [1, 100, 200, 290, 300]
@@ -31,9 +30,10 @@ def test_old_rows_go_and_the_ledger_and_the_verdicts_stay(workspace):
     live(workspace, NIGHTS[1:])
     before = sql(workspace, "SELECT * FROM fraud.savings_reports")
     assert before[0].confirmed_savings == 95
+    as_a_backtest(workspace)
 
     apply_retention(workspace)
-    for table in ("transactions", "scores", "alerts", "labels"):
+    for table in ("transactions", "scores", "alerts", "labels", "backtest_scores"):
         assert days_in(workspace, table) == [200, 290, 300]
     assert sql(workspace, "SELECT * FROM fraud.savings_reports") == before
     assert sql(workspace, "SELECT note FROM fraud.review_trail") == [("blocked",)]
@@ -74,11 +74,9 @@ def test_nothing_goes_while_no_labels_cover_it_or_it_awaits_a_score(workspace):
     assert days_in(workspace) == [200, 290, 300]
 
 
-def test_the_default_counts_nights_so_one_far_date_removes_nothing(workspace, monkeypatch):
-    monkeypatch.setattr(retention, "DEFAULT_NIGHTS", 4)
-    live(workspace, [1, 2, 3, 9000])
+def test_by_default_nothing_is_removed(workspace):
+    workspace = configure(workspace, BRIEF)
+    live(workspace, [1, 9000, 9500])
+    sql(workspace, "INSERT INTO fraud.ledger_days SELECT %s + generate_series(1, 400)", day(9000))
     apply_retention(workspace)
-    assert days_in(workspace) == [1, 2, 3, 9000]
-    live(workspace, [9001, 9500])
-    apply_retention(workspace)
-    assert days_in(workspace) == [3, 9000, 9001, 9500]
+    assert days_in(workspace) == [1, 9000, 9500]

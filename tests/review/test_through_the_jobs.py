@@ -13,7 +13,7 @@ from fraud_core.store import bulk
 from tests.conftest import sql
 from tests.jobs import traffic
 from tests.jobs.traffic import HISTORY_DAYS, chargebacks, ingest, label, rows_of
-from tests.review.desk import resolve
+from tests.review.desk import as_a_backtest, resolve
 
 NUMBER = "4111111111111111"
 SETTINGS = traffic.SETTINGS + "[costs]\nreview = 0.05\n[review]\ndaily_capacity = 12\n"
@@ -77,13 +77,14 @@ def test_an_erased_card_is_gone_and_no_total_changes_then_or_later(make_trained)
     for workspace in (kept, erased):
         resolve(workspace, best.transaction_id, "fraud", "the holder's address")
         label(workspace, chargebacks(own))
+    as_a_backtest(erased)
 
     done = erase_card(erased, best.card_id)
     assert done.transactions > len(own)
     assert done.verdicts == 1
     assert ledger_of(erased) == ledger_of(kept)
     assert ledger_of(erased)[0].confirmed_savings > 0
-    for table in ("transactions", "scores", "alerts", "labels", "verdicts"):
+    for table in ("transactions", "scores", "alerts", "labels", "verdicts", "backtest_scores"):
         found = f"SELECT FROM fraud.{table} WHERE transaction_id = ANY (%s)"
         assert sql(erased, f"SELECT EXISTS ({found})", own) == [(False,)]
     trail = "SELECT verdict, note, card_id, alert_id FROM fraud.verdicts"

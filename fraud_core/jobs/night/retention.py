@@ -2,7 +2,6 @@
 
 import logging
 from datetime import date, timedelta
-from typing import Any
 
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.settings import Settings
@@ -12,18 +11,18 @@ from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-# Nights that were scored, not days of the calendar: years of history are not thrown away by the
-# first night after them, and neither is everything by one transaction with a mistyped year.
-DEFAULT_NIGHTS = 400
-
 
 def apply_retention(workspace: Workspace) -> None:
     settings = workspace.settings
+    if settings.retention.days is None:
+        return
     with workspace.transaction() as tx:
         tx.lock("arrivals")
-        stored = tx.row("removal.landmarks", nights=DEFAULT_NIGHTS)
-        wanted = _first_day_wanted(stored, settings.retention.days)
-        if wanted is None or stored.first_stored is None or wanted <= stored.first_stored:
+        stored = tx.row("removal.landmarks")
+        if stored.last_night is None or stored.first_stored is None:
+            return
+        wanted = stored.last_night - timedelta(settings.retention.days - 1)
+        if wanted <= stored.first_stored:
             return
         needed, reason = _first_day_needed(tx, settings, stored.first_stored)
         if needed < wanted:
@@ -34,12 +33,6 @@ def apply_retention(workspace: Workspace) -> None:
         transactions.drop_days_before(tx, kept_from)
         ledger.forget_days(tx, stored.first_stored, kept_from)
     log.info("Retention removed the transactions before %s.", kept_from)
-
-
-def _first_day_wanted(stored: Any, days: int | None) -> date | None:
-    if days is None or stored.last_night is None:
-        return stored.first_of_last_nights
-    return stored.last_night - timedelta(days - 1)
 
 
 def _first_day_needed(tx: Transaction, settings: Settings, first_stored: date) -> tuple[date, str]:
