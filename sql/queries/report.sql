@@ -23,7 +23,7 @@ FROM fraud.alerts WHERE status = 'open';
 -- No card is named, since the page is made to be forwarded.
 SELECT alert_id, business_day, amount, probability, expected_saving, reasons
 FROM fraud.alerts WHERE status = 'open'
-ORDER BY expected_saving DESC, alert_id LIMIT 5;
+ORDER BY round(expected_saving, 2) DESC, alert_id LIMIT 5;
 
 -- name: capacity
 SELECT * FROM fraud.capacity_curve;

@@ -42,6 +42,17 @@ def test_the_queue_is_best_first_and_groups_by_card(workspace):
     assert len(sql(workspace, history, 1)) == 1
 
 
+def test_reviewers_see_rounded_figures_and_the_first_page_comes_from_an_index(workspace):
+    score(workspace, 1, Row("a", 123.45, 0.87654321))
+    for view in ("review_queue", "review_cards"):
+        shown = f"SELECT probability::text, expected_saving::text FROM fraud.{view}"
+        assert sql(workspace, shown) == [("0.8765", "103.21")]
+    history = "SELECT probability::text FROM fraud.card_history('card-a')"
+    assert sql(workspace, history) == [("0.8765",)]
+    first_page = "SET enable_sort = off; EXPLAIN SELECT * FROM fraud.review_queue LIMIT 20"
+    assert "Sort" not in str(sql(workspace, first_page))
+
+
 def test_the_best_fill_the_capacity_whichever_file_they_come_in(workspace):
     workspace = configure(workspace, "[review]\ndaily_capacity = 3\n")
     score(workspace, 1, Row("claimed", 90), Row("reviewed", 80), Row("displaced", 70), Row("z", 20))

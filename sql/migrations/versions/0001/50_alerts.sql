@@ -51,7 +51,8 @@ CREATE TABLE fraud.alerts (
     CONSTRAINT no_claim_outside_the_queue CHECK (claimed_until IS NULL OR status = 'open')
 );
 CREATE INDEX alerts_by_day ON fraud.alerts (business_day);
-CREATE INDEX alerts_in_queue ON fraud.alerts (expected_saving DESC, alert_id) WHERE status = 'open';
+-- The queue is in the order of what it shows, which is cents.
+CREATE INDEX alerts_in_queue ON fraud.alerts (round(expected_saving, 2) DESC, alert_id) WHERE status = 'open';
 CREATE INDEX alerts_in_queue_by_card ON fraud.alerts (card_id) WHERE status = 'open';
 COMMENT ON TABLE fraud.alerts IS 'One row for each transaction that the decision rule chose for review.';
 COMMENT ON COLUMN fraud.alerts.alert_id IS 'Names the alert. It is derived from the transaction''s id.';

@@ -11,14 +11,17 @@ COMMENT ON COLUMN fraud.transactions_in_context.context IS 'The columns named in
 
 CREATE VIEW fraud.alerts_in_context AS
 SELECT
-    alert_id, expected_saving, probability, amount, card_id, occurred_at,
+    alert_id,
+    round(expected_saving, 2) AS expected_saving,
+    round(probability::numeric, 4) AS probability,
+    amount, card_id, occurred_at,
     (SELECT last_night + 1 FROM fraud.clock) - business_day AS age_days,
     reasons,
     (SELECT context FROM fraud.transactions_in_context WHERE transaction_id = alerts.transaction_id) AS context,
     CASE WHEN claimed_until > statement_timestamp() THEN claimed_by END AS claimed_by,
     status, transaction_id, business_day
 FROM fraud.alerts;
-COMMENT ON VIEW fraud.alerts_in_context IS 'Alerts as reviewers see them.';
+COMMENT ON VIEW fraud.alerts_in_context IS 'Alerts as reviewers see them, rounded for reading. fraud.alerts has the exact figures.';
 COMMENT ON COLUMN fraud.alerts_in_context.age_days IS 'Days since the transaction, on the data''s clock: 1 for last night''s.';
 
 CREATE VIEW fraud.review_queue AS
@@ -61,7 +64,7 @@ COMMENT ON COLUMN fraud.review_cards.alert_ids IS 'The alerts, best first.';
 CREATE FUNCTION fraud.card_history(card_id text, days integer DEFAULT 60)
 RETURNS TABLE (
     occurred_at timestamptz, amount numeric, approved boolean, context jsonb,
-    probability double precision, alert_id text, status text, charged_back boolean,
+    probability numeric, alert_id text, status text, charged_back boolean,
     transaction_id text
 )
 LANGUAGE sql STABLE SECURITY DEFINER
@@ -69,7 +72,7 @@ SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
 AS $$
     SELECT
         stored.occurred_at, stored.amount, stored.approved, stored.context,
-        (SELECT probability FROM fraud.scores WHERE transaction_id = stored.transaction_id),
+        (SELECT round(probability::numeric, 4) FROM fraud.scores WHERE transaction_id = stored.transaction_id),
         alert.alert_id,
         alert.status,
         (SELECT count(*) > 0 FROM fraud.known_chargebacks WHERE transaction_id = stored.transaction_id),

@@ -11,7 +11,7 @@ BEGIN
         SELECT alert_id, card_id, coalesce(card_id, alert_id) AS card INTO best FROM fraud.alerts
         WHERE status = 'open' AND (claimed_until > clock_timestamp()) IS NOT TRUE
             AND coalesce(card_id, alert_id) <> ALL (passed)
-        ORDER BY expected_saving DESC, alert_id LIMIT 1;
+        ORDER BY round(expected_saving, 2) DESC, alert_id LIMIT 1;
         EXIT WHEN NOT FOUND;
         passed := passed || best.card;
 

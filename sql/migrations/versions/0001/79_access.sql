@@ -45,5 +45,3 @@ BEGIN
     END LOOP;
 END $$;
 COMMENT ON PROCEDURE fraud.set_access IS 'Give reviewers their rights and nobody else any. Call it after a migration or a restore.';
-
-CALL fraud.set_access();
