@@ -17,8 +17,11 @@ _NAMES_SHOWN = 10
 @click.option("--amount", metavar="COLUMN", help="The amount.")
 @click.option("--label", metavar="COLUMN", help="Whether it was fraud.")
 @click.option("--card", multiple=True, metavar="COLUMN", help="The card.")
+@click.option("--encoding", metavar="NAME", help="Its code page, such as cp1252, if not Unicode.")
 @click.option("--force", is_flag=True, help="Replace a fraud.toml that is there.")
-def init(sample: Path, force: bool, **named: str | tuple[str, ...] | None) -> None:
+def init(
+    sample: Path, encoding: str | None, force: bool, **named: str | tuple[str, ...] | None
+) -> None:
     """Write a fraud.toml from a SAMPLE of your transactions.
 
     Any column that you do not name is guessed.
@@ -30,7 +33,7 @@ def init(sample: Path, force: bool, **named: str | tuple[str, ...] | None) -> No
     if config.is_dir() or not (config.suffix or config.exists()):
         config /= "fraud.toml"
     chosen = {role: _listed(names) for role, names in named.items() if names}
-    started = init_workspace(sample, config, chosen, force)
+    started = init_workspace(sample, config, chosen, force, encoding)
 
     click.echo(f"Wrote {config}, with these columns:")
     for role, value in started.guess.columns.items():

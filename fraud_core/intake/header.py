@@ -33,6 +33,10 @@ class Request:
     numbers: Sequence[str] = ()
     max_rows: int | None = None
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.required, *self.optional]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -68,14 +72,13 @@ def locate(header: Sequence[str], request: Request) -> dict[str, int]:
     """The position of each wanted column that is there."""
     if len(header) > MAX_COLUMNS:
         raise Refused(f"The file has more than {MAX_COLUMNS:,} columns. Export fewer.")
-    names = [*request.required, *request.optional]
-    if not names:
+    if not request.names:
         return {name.strip(): header.index(name) for name in header if header_key(name)}
     by_key: dict[str, list[int]] = {}
     for position, name in enumerate(header):
         by_key.setdefault(header_key(name), []).append(position)
     positions = {}
-    for name in names:
+    for name in request.names:
         alike = by_key.get(header_key(name), [])
         found = [position for position in alike if header[position].strip() == name] or alike
         if len(found) > 1:
@@ -98,7 +101,7 @@ def quoted(names: Sequence[str], most: int = 12) -> str:
 def _missing(names: Sequence[str], header: Sequence[str], request: Request) -> str:
     table = "[labels]" if request.section == "labels" else "[columns]"
     if header:
-        asked = {header_key(name) for name in (*request.required, *request.optional)}
+        asked = {header_key(name) for name in request.names}
         others = [name for name in header if header_key(name) not in asked | {""}]
         hint = f"Its other columns are {quoted(others)}. " if others else ""
         return (

@@ -132,9 +132,11 @@ class Format(Section):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
-            return name and codecs.lookup(name).name
+            "".encode(name or "utf-8")  # unlike a lookup, this refuses codecs such as base64
         except LookupError:
             raise ValueError("not an encoding; use a name such as cp1250") from None
+        # Plain UTF-8 would keep a byte order mark as text.
+        return "utf-8-sig" if name and codecs.lookup(name).name == "utf-8" else name
 
 
 class File(Format):

@@ -14,8 +14,8 @@ import pytest
 import xlsxwriter
 
 from fraud_core.errors import Refused
-from fraud_core.intake import delimited
 from fraud_core.intake.cards import card_token
+from fraud_core.intake.readers import delimited, text
 from tests.intake.samples import HEADER, KEY, ROWS, VISA, as_csv, stored, with_columns
 
 CLEAN = as_csv()
@@ -63,7 +63,7 @@ SAVED = {
     "CRLF": as_csv(lineterminator="\r\n"),
     "CR": as_csv(lineterminator="\r"),
     "no last line end": CLEAN.rstrip(),
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32")},
     "title": 'Report,,\nFrom 1 March; all "shops\n\n' + CLEAN,
     "Excel's hint": "sep=;\n" + as_csv(delimiter=";"),
     "blank rows": CLEAN.replace("\n", "\n\n,,,,,\n  \n"),
@@ -78,6 +78,7 @@ SAVED = {
     "spaces after commas": as_csv(quoting=1).replace('","', '", "'),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "fast bzip2": bz2.compress(CLEAN.encode(), 1),
     "xz": lzma.compress(CLEAN.encode()),
     "zip": zipped(**{"day.csv": CLEAN, "__MACOSX/._day.csv": "x"}),
     "Parquet": parquet(),
@@ -93,6 +94,7 @@ SAVED = {
         about=[["Notes"]], day=[[], ["Report"], HEADER, *TYPED, [], ["", "Total", "", "", 1223.55]]
     ),
     "JSON Lines": json_lines(TYPED),
+    "JSON Lines in UTF-16": json_lines(TYPED).encode("utf-16"),
     "JSON Lines of text": json_lines(ROWS),
 }  # fmt: skip
 
@@ -118,34 +120,23 @@ def test_every_form_gives_the_same_rows(read, form):
         assert stored(reading) == stored(read(CLEAN, columns=columns))
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
 @pytest.mark.parametrize(
-    "shop", ["Café", "Müller Straße", "£ land", "5 €", "São João", "Joe\u2019s"]
+    ("shop", "encoding"),
+    [("Café", "cp1252"), ("Łódź", "cp1250"), ("Пятёрочка", "cp1251"), ("ローソン", "cp932")],
 )
-def test_short_western_files(read, shop, encoding):
-    assert read(with_columns(merchant=[shop]).encode(encoding)).rows["merchant"][0] == shop
+def test_a_code_page_is_named_and_never_guessed(read, shop, encoding):
+    content = with_columns(merchant=["shop"] * 500 + [shop]).encode(encoding)
+    assert read(content, file={"encoding": encoding}).rows["merchant"][-1] == shop
+    with pytest.raises(Refused, match=r"not utf-8 text.*file\.encoding"):
+        read(content)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le"])
-def test_first_accent_comes_late(read, encoding):
-    content = with_columns(merchant=["shop"] * 8000 + ["Café"]).encode(encoding)
-    assert read(content).rows["merchant"][-1] == "Café"
+def test_a_byte_order_mark_is_no_part_of_the_text(read):
+    content = json_lines(ROWS).encode("utf-8-sig")
+    assert stored(read(content, file={"encoding": "utf-8"})) == stored(read(CLEAN))
 
 
-@pytest.mark.parametrize(("shop", "encoding"), [("Пятёрочка", "cp1251"), ("ローソン", "cp932")])
-def test_other_scripts_are_not_read_as_western(read, shop, encoding):
-    with pytest.raises(Refused, match=r"file\.encoding"):
-        read(with_columns(merchant=[shop]).encode(encoding))
-
-
-def test_other_code_pages_are_named(read):
-    content = with_columns(merchant=["Łódź"]).encode("cp1250")
-    assert read(content, file={"encoding": "cp1250"}).rows["merchant"][0] == "Łódź"
-    with pytest.raises(Refused, match=r"file\.encoding"):
-        read(content, file={"encoding": "utf-8"})
-
-
-@pytest.mark.parametrize("block", [delimited.BLOCK, 70])
+@pytest.mark.parametrize("block", [text.BLOCK, 70])
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
@@ -163,7 +154,7 @@ def test_other_code_pages_are_named(read):
     ],
 )
 def test_a_bad_row_costs_only_itself(read, monkeypatch, block, row, reason):
-    monkeypatch.setattr(delimited, "BLOCK", block)
+    monkeypatch.setattr(text, "BLOCK", block)
     good = with_columns(merchant=["two\nlines", 'a 5" nail', "Total"])
     for content, line in (
         (f"Title\n{good}\n{row}", 8),

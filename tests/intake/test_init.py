@@ -40,10 +40,10 @@ def of(prefix, count):
 
 @pytest.fixture
 def start(tmp_path):
-    def run(content, **chosen):
+    def run(content, encoding=None, **chosen):
         sample, config = tmp_path / "sample.csv", tmp_path / "fraud.toml"
         sample.write_bytes(content.encode() if isinstance(content, str) else content)
-        started = init_workspace(sample, config, chosen, force=True)
+        started = init_workspace(sample, config, chosen, force=True, encoding=encoding)
         return read_settings(config), started
 
     return run
@@ -225,7 +225,12 @@ def test_wide_file(start):
 def test_a_saved_report(start):
     content = export(Beleg=lambda n: f"B{n}", Datum=moment("%d.%m.%Y %H:%M"), Betrag=money())
     content = re.sub(r"\.(\d\d)\n", r",\1\n", content.replace(",", ";"))
-    settings, started = start(f"Umsätze;;\n\n{content}Summe;;9,00\n".encode("cp1252"), id=["Beleg"])
+    saved = f"Umsätze;;\n\n{content}Summe;;9,00\n".encode("cp1252")
+    for encoding, message in ((None, "give --encoding"), ("base64", "not an encoding")):
+        with pytest.raises(FraudError, match=message):
+            start(saved, encoding)
+    settings, started = start(saved, "cp1252", id=["Beleg"])
+    assert settings.file.encoding == "cp1252"
     assert (settings.file.day_first, settings.file.decimal) == (True, ",")
     assert started.facts["Rows"] == f"{ROWS} good, 0 bad, 1 skipped"
 

@@ -26,6 +26,7 @@ _TABLES: dict[str, dict[str, tuple[Any, str]]] = {
         "categorical": ([], ""),
     },
     "file": {
+        "encoding": ("cp1252", "of files that are not Unicode"),
         "day_first": (True, "03/04/2026 is the 3rd of April"),
         "decimal": (",", "1,234 is a little over one"),
         "timezone": ("UTC", "of times with no offset, if not the one above"),

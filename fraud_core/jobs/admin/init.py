@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -41,15 +40,20 @@ def init_workspace(
     config: Path,
     chosen: Mapping[str, Sequence[str]] | None = None,
     force: bool = False,
+    encoding: str | None = None,
 ) -> Started:
     if config.exists() and not force:
         raise FraudError(f"{config} exists already. Edit it, or add --force to replace it.")
     config.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=config.parent, prefix=".init-") as folder:
-        scratch = Path(folder)
-        request = Request("file", File(), File().max_gigabytes, max_rows=ROWS_TO_GUESS_FROM)
-        guess = guess_settings(read_table(sample, request, scratch).cells, chosen or {})
-        facts = _try_out(guess, sample, scratch)
+    try:
+        file = File(encoding=encoding)
+    except ValidationError:
+        raise FraudError(f"{encoding} is not an encoding. Use a name such as cp1252.") from None
+    request = Request("file", file, file.max_gigabytes, max_rows=ROWS_TO_GUESS_FROM)
+    guess = guess_settings(read_table(sample, request, config.parent).cells, chosen or {})
+    if encoding:
+        guess.file["encoding"] = encoding
+    facts = _try_out(guess, sample, config.parent)
     config.write_text(render(guess), encoding="utf-8")
     (config.parent / "inbox" / "labels").mkdir(parents=True, exist_ok=True)
     return Started(guess, facts)

@@ -1,4 +1,4 @@
-"""Opens a file by what it holds, whatever it is called."""
+"""Takes a file out of its archives, which are known by their content and not their names."""
 
 import bz2
 import errno
@@ -11,48 +11,51 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, Literal
+from typing import IO, Any
 
 from fraud_core.errors import Refused
 
-Kind = Literal["text", "parquet", "workbook"]
-
+ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+DAMAGED = "The file is damaged or incomplete. Have it sent again."
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    b"BZh[1-9]": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_DAMAGE = (EOFError, OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+# A zip with either of these is an office document.
+_DOCUMENT_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 _MAX_LAYERS = 3
-_BYTES_OF_A_CELL = 32
-DAMAGED = "The file is damaged or incomplete. Have it sent again."
 
 
 @contextmanager
-def unpacked(path: Path, scratch: Path, max_gigabytes: float) -> Iterator[tuple[IO[bytes], Kind]]:
+def unpacked(path: Path, scratch: Path, max_gigabytes: float) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(path.open("rb"))
         check_size(path.stat().st_size, max_gigabytes)
         for _ in range(_MAX_LAYERS):
-            try:
-                content = _look_inside(file, max_gigabytes)
-                if isinstance(content, str):
+            with refusing_damage():
+                if (content := _inside(file, max_gigabytes)) is None:
                     break
                 # A file with no name is private, and not even a crash leaves it behind.
                 file = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
                 while block := content.read(1 << 20):
                     file.write(block)
                     check_size(file.tell(), max_gigabytes)
-            except _DAMAGE as error:
-                if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-                    # A fault of this machine, such as a full disk, and none of the file.
-                    raise
-                raise Refused(DAMAGED) from None
         else:
             raise Refused("The file is an archive within archives. Unpack it first.")
         file.seek(0)
-        yield file, content
+        yield file
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            # A fault of this machine, such as a full disk, and none of the file.
+            raise
+        raise Refused(DAMAGED) from None
 
 
 def check_size(size: int, max_gigabytes: float) -> None:
@@ -63,37 +66,21 @@ def check_size(size: int, max_gigabytes: float) -> None:
         )
 
 
-def _look_inside(file: IO[bytes], max_gigabytes: float) -> Kind | IO[bytes]:
+def _inside(file: IO[bytes], max_gigabytes: float) -> IO[bytes] | None:
+    """What the file holds, if it is an archive."""
     file.seek(0)
     start = file.read(8)
     file.seek(0)
     for magic, decompress in _COMPRESSED.items():
-        if start.startswith(magic):
+        if re.match(magic, start):
             return decompress(file)
-    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _inside_zip(zipfile.ZipFile(file), max_gigabytes)
-    if start.startswith(_OLD_EXCEL):
-        return "workbook"
-    return "parquet" if start.startswith(b"PAR1") else "text"
+    return _inside_zip(zipfile.ZipFile(file), max_gigabytes) if start.startswith(ZIP) else None
 
 
-def _check_sheet_sizes(archive: zipfile.ZipFile, max_gigabytes: float) -> None:
-    """A sheet is held as a full grid, so one stray cell in its far corner could fill the memory."""
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/") and (
-            corner := re.search(
-                rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(name).read(4096)
-            )
-        ):
-            columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-            check_size(columns * int(corner[2]) * _BYTES_OF_A_CELL, max_gigabytes)
-
-
-def _inside_zip(archive: zipfile.ZipFile, max_gigabytes: float) -> Kind | IO[bytes]:
+def _inside_zip(archive: zipfile.ZipFile, max_gigabytes: float) -> IO[bytes] | None:
     check_size(sum(member.file_size for member in archive.infolist()), max_gigabytes)
-    if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
-        _check_sheet_sizes(archive, max_gigabytes)
-        return "workbook"
+    if _DOCUMENT_PARTS & set(archive.namelist()):
+        return None
     members = [
         member
         for member in archive.infolist()

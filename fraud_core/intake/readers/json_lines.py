@@ -1,6 +1,7 @@
 """JSON Lines, one line at a time, so that a broken line or a long id costs nothing else."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO, Any
@@ -8,17 +9,21 @@ from typing import IO, Any
 import polars as pl
 
 from fraud_core.errors import Refused
-from fraud_core.intake.delimited import blocks
 from fraud_core.intake.header import LINE, Request, Table, locate
+from fraud_core.intake.readers.text import blocks
 
 
-def read_json_lines(text: IO[str], request: Request) -> Table:
+def recognises(start: bytes) -> bool:
+    return bool(re.match(r'[\s\[]*\{\s*"', start.decode(json.detect_encoding(start), "ignore")))
+
+
+def read(file: IO[bytes], request: Request) -> Table:
     # A key may be absent until a later block, so nothing is required until the end.
-    lenient = replace(request, required=(), optional=[*request.required, *request.optional])
+    lenient = replace(request, required=(), optional=request.names)
     header: dict[str, None] = {}
     types: dict[str, set[type]] = {}
     frames, broken, line = [], [], 0
-    for block in blocks(text):
+    for block in blocks(file, request):
         records = {}
         for source in block.split("\n")[:-1]:
             line += 1

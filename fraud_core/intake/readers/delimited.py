@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import IO
@@ -23,47 +23,21 @@ from fraud_core.intake.header import (
     locate,
 )
 from fraud_core.intake.numbers import has_plain_points
+from fraud_core.intake.readers.text import blocks, ends_open
 from fraud_core.intake.reading import NO_REJECTS
 
-MAX_LINE = 1_000_000
-BLOCK = 8_000_000
-_MAX_VALUE_LINES = 200
 _MAX_BROKEN = 1_000_000
 # Rarest in a column's name first, for a header that holds more than one of them.
 _DELIMITERS = "\t;|,"
 
 
-def blocks(text: IO[str]) -> Iterator[str]:
-    """Whole lines, never ending inside a quoted value."""
-    while block := text.read(BLOCK):
-        pieces = [block if block.endswith("\n") else block + text.readline(MAX_LINE + 1)]
-        quotes = pieces[0].count('"') if '"' in pieces[0] else 0
-        while quotes and (quotes % 2 or _ends_open(pieces[-1])) and len(pieces) <= _MAX_VALUE_LINES:
-            pieces.append(text.readline(MAX_LINE + 1))
-            quotes += pieces[-1].count('"')
-            _check_lines(pieces[-1])
-        block = "".join(pieces)
-        _check_lines(block)
-        yield block if block.endswith("\n") else block + "\n"
+def recognises(start: bytes) -> bool:
+    """It has no mark of its own, so it is tried last."""
+    return True
 
 
-def _ends_open(text: str) -> bool:
-    return text.count('"', text.rfind("\n", 0, -1) + 1) % 2 == 1
-
-
-def _check_lines(block: str) -> None:
-    start = 0
-    while len(block) - start > MAX_LINE:
-        start = block.rfind("\n", start, start + MAX_LINE + 1) + 1
-        if not start:
-            raise Refused(
-                f"A line is longer than {MAX_LINE:,} characters. "
-                "Send CSV or JSON Lines with one row on each line."
-            )
-
-
-def read_delimited(text: IO[str], request: Request) -> Table:
-    rest = blocks(text)
+def read(file: IO[bytes], request: Request) -> Table:
+    rest = blocks(file, request)
     first = next(rest, "\n")
     *top, _ = first.split("\n", HEADER_WITHIN_ROWS)
     index = find_header((_split(line, request)[1] for line in top), request)
@@ -136,7 +110,7 @@ class _Layout:
                 pl.col(pl.String).str.strip_chars_start().str.len_bytes() == 0
             )
             unnamed = cells.filter(pl.col(FIRST).str.len_bytes() <= 1)
-            if len(cells) == lines and not _ends_open(block) and unnamed.filter(blank).is_empty():
+            if len(cells) == lines and not ends_open(block) and unnamed.filter(blank).is_empty():
                 numbers = pl.int_range(first_line, first_line + lines, eager=True)
                 return Table((), cells.with_columns(numbers.alias(LINE)))
         return self._read_with_care(block, first_line)
