@@ -49,3 +49,8 @@ def some_of(items: Sequence[object], shown: int = 3) -> str:
 
 def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
+
+
+def rate(share: float) -> str:
+    """A rate that a figure assumes, which is not rounded to whole percents."""
+    return f"{100 * float(share):.4g}%"

@@ -30,6 +30,30 @@ class Clock:
         return self.learned_through is not None and day <= self.learned_through
 
 
+@dataclass(frozen=True)
+class Sums:
+    """A sum over rare events, as it was and as expected, and the same for the terms' squares."""
+
+    observed: float
+    expected: float
+    observed_squares: float
+    expected_squares: float
+
+    @classmethod
+    def of_counts(cls, observed: float, expected: float) -> "Sums":
+        return cls(observed, expected, observed, expected)
+
+    def differ(self, factor: float) -> bool:
+        """By the factor, and by more than chance.
+
+        Summed squares estimate the variance. The observed ones count as much as the expected, so a
+        few huge frauds widen the tolerance by more than they move the sum.
+        """
+        low, high = sorted([self.observed, self.expected])
+        error = (sqrt(self.observed_squares) + sqrt(self.expected_squares)) / 2
+        return high >= factor * low and high - low > STANDARD_ERRORS * sqrt(FRAUD_CLUSTER) * error
+
+
 def drift_checks(shifts: Sequence[Any], clock: Clock) -> list[Check]:
     """`shifts` are the night's rows of `fraud.drift`, worst first."""
     features = [shift for shift in shifts if shift.feature != SCORE]
@@ -85,12 +109,14 @@ def alert_volume(ledger: Sequence[Any], night: date, factor: float) -> Check:
     if len(days) <= FEWEST_USUAL_DAYS:
         return Check("alert_volume", "pending", "Too few nights are scored to know what is usual.")
     *before, today = days
+    if today.business_day != night:
+        return Check("alert_volume", "pending", f"{night} has no transactions to judge.")
     usual = median(day.alerts for day in before)
     # A quiet day may have the usual alerts or the usual rate of them. Either is fine.
     at_usual_rate = today.transactions * median(day.alerts / day.transactions for day in before)
     finding = f"{count(today.alerts, 'alert')} raised on {night}, against a usual {usual:,.0f}."
     low, high = sorted([usual, at_usual_rate])
-    if _differs(today.alerts, min(max(today.alerts, low), high), factor):
+    if Sums.of_counts(today.alerts, min(max(today.alerts, low), high)).differ(factor):
         remedy = "Look for an attack, a faulty file, or a change of model or costs."
         return Check("alert_volume", "attention", f"{finding} {remedy}", (str(night),))
     return Check("alert_volume", "ok", finding)
@@ -99,30 +125,31 @@ def alert_volume(ledger: Sequence[Any], night: date, factor: float) -> Check:
 def calibration(
     ledger: Sequence[Any], clock: Clock, factor: float, earlier_since: date | None
 ) -> Check:
-    """Frauds against summed probabilities, inside and outside the alerts, whose errors can cancel.
+    """Frauds against summed probability, and their loss against summed probability x loss.
 
-    A model that has stopped finding fraud shows here even when the total is still right.
+    The alerts and the other rows are judged apart, since their errors can cancel: a model that has
+    stopped finding fraud shows here even when the total is still right.
     """
     judged = [d for d in ledger if d.is_covered and d.business_day <= clock.last_mature_day]
     if not judged:
         return Check("calibration", "pending", "No scored day has its labels in yet.")
     for length in CALIBRATION_WINDOWS:
         days = judged[-length:]
-        caught, missed, expected_caught, expected_missed = (
-            sum(getattr(day, column) for day in days)
-            for column in ("frauds_caught", "frauds_missed", "expected_caught", "expected_missed")
-        )
+        (caught, loss_caught), (missed, loss_missed) = _sums(days, "caught"), _sums(days, "missed")
         last_day = days[-1].business_day
         finding = (
             f"In the {count(len(days), 'matured day')} to {last_day}, the alerts held "
-            f"{count(caught, 'fraud')} where the model expected {expected_caught:,.0f}, and it "
-            f"missed {missed:,} where it expected to miss {expected_missed:,.0f}."
+            f"{count(round(caught.observed), 'fraud')} worth {loss_caught.observed:,.0f} where the "
+            f"model expected {caught.expected:,.0f} worth {loss_caught.expected:,.0f}, and it "
+            f"missed {missed.observed:,.0f} worth {loss_missed.observed:,.0f} where it expected to "
+            f"miss {missed.expected:,.0f} worth {loss_missed.expected:,.0f}."
         )
-        if caught + missed == 0 and _differs(0, expected_caught + expected_missed, factor):
+        none_reported = caught.observed + missed.observed == 0
+        if none_reported and Sums.of_counts(0, caught.expected + missed.expected).differ(factor):
             # Retraining on these days would teach the model that fraud has stopped.
             remedy = "No fraud at all was reported: check the labels."
             return Check("calibration", "attention", f"{finding} {remedy}", (str(last_day),))
-        if _differs(caught, expected_caught, factor) or _differs(missed, expected_missed, factor):
+        if any(sums.differ(factor) for sums in (caught, missed, loss_caught, loss_missed)):
             # By now the days judged were scored after any retraining, so this is a new finding.
             expired = last_day - timedelta(clock.maturity_days + max(CALIBRATION_WINDOWS))
             since = earlier_since if earlier_since and earlier_since > expired else last_day
@@ -130,7 +157,13 @@ def calibration(
     return Check("calibration", "ok", finding)
 
 
-def _differs(observed: float, expected: float, factor: float) -> bool:
-    """By the factor, and by more than chance: a count's root has a standard error of a half."""
-    beyond_chance = abs(sqrt(observed) - sqrt(expected)) > STANDARD_ERRORS * sqrt(FRAUD_CLUSTER) / 2
-    return beyond_chance and max(observed, expected) >= factor * min(observed, expected)
+def _sums(days: Sequence[Any], side: str) -> tuple[Sums, Sums]:
+    """The count and the loss of the frauds `caught`, or of those `missed`."""
+
+    def total(column: str) -> float:
+        return float(sum(getattr(day, f"{column}_{side}") for day in days))
+
+    return (
+        Sums.of_counts(total("frauds"), total("expected")),
+        Sums(total("loss"), total("expected_loss"), total("squares"), total("expected_squares")),
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from statistics import fmean
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -23,6 +24,11 @@ class Period:
 
     def sum(self, column: str) -> float:
         return float(sum(getattr(day, column) for day in self.days))
+
+    @property
+    def recovery_rate(self) -> float:
+        weights = [day.transactions - day.hindsight for day in self.days]
+        return fmean([float(day.recovery_rate) for day in self.days], weights)
 
     @property
     def savings(self) -> Savings:
@@ -53,12 +59,16 @@ class Contents:
     file_totals: Any
 
     @property
+    def _claimed_days(self) -> list[Any]:
+        return [day for day in self.days if day.transactions > day.hindsight]
+
+    @property
     def labelled(self) -> Period:
-        return Period([day for day in self.days if day.has_labels])
+        return Period([day for day in self._claimed_days if day.is_settled])
 
     @property
     def unlabelled(self) -> Period:
-        return Period([day for day in self.days if not day.has_labels])
+        return Period([day for day in self._claimed_days if not day.is_settled])
 
     @property
     def charted_days(self) -> list[Any]:
@@ -78,7 +88,7 @@ class Contents:
         days = [day for day in self.days if 0 <= (day.business_day - monday).days < 7]
         if all(day.is_final for day in days):
             return "Final"
-        return "Labels in" if all(day.has_labels for day in days) else "Awaiting labels"
+        return "Labels in" if all(day.is_settled for day in days) else "Awaiting labels"
 
     def describe(self, feature: str) -> str:
         words = self.descriptions.get(feature, feature).removeprefix("the ")
@@ -99,6 +109,7 @@ def render(contents: Contents) -> str:
         cents=_figure(lambda value: f"{value:,.2f}"),
         ratio=_figure(lambda value: f"{value:.3f}"),
         percent=_figure(checks.percent),
+        rate=checks.rate,
         day=lambda day: f"{day.day} {day:%b %Y}",
     )
     return environment.get_template("report.html").render(report=contents)

@@ -4,11 +4,14 @@ Each function holds the ledger's lock until its transaction ends, so call it las
 """
 
 import json
+import logging
 from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
 from fraud_core.store.database import Transaction
+
+log = logging.getLogger(__name__)
 
 
 def lock(tx: Transaction) -> None:
@@ -28,6 +31,13 @@ def after_scoring(tx: Transaction, days: Iterable[date]) -> None:
     days = sorted(set(days))
     lock(tx)
     tx.execute("ledger.open_days", days=days)
+    if hindsight := tx.value("ledger.mark_hindsight", days=days):
+        log.warning(
+            "The ledger claims no savings for %s transactions of %s, since their model has learned "
+            "from that day or later ones. `fraud backtest` judges old days.",
+            f"{hindsight:,}",
+            ", ".join(map(str, days)),
+        )
     for day in days:
         tx.execute("ledger.fill_capacity", day=day)
     after_labels(tx, days)
@@ -37,9 +47,7 @@ def after_labels(tx: Transaction, days: Iterable[date | None]) -> None:
     """Close the alerts that were charged back, and restate these days."""
     lock(tx)
     tx.execute("ledger.close_charged_back")
-    changed = sorted({day for day in days if day})
-    tx.execute("ledger.unconfirm", days=changed)
-    tx.execute("ledger.mark_changed", days=changed)
+    tx.execute("ledger.mark_changed", days=sorted({day for day in days if day}))
 
 
 def tidy_queue(tx: Transaction) -> int:

@@ -15,21 +15,35 @@ INSERT INTO fraud.ledger_days
 SELECT unnest(%(days)s::date[]), (SELECT daily_capacity FROM fraud.review_settings)
 ON CONFLICT DO NOTHING;
 
+-- name: mark_hindsight
+-- A model that is as of the rows' own night has at most learned from that day's earlier hours.
+WITH marked AS (
+    UPDATE fraud.scorings SET in_hindsight = true
+    FROM fraud.models
+    WHERE models.model_id = scorings.model_id AND business_day = ANY (%(days)s::date[]) AND NOT in_hindsight
+        AND business_day <= (facts ->> 'last_day')::date AND business_day < trained_as_of
+    RETURNING transactions
+)
+SELECT coalesce(sum(transactions), 0) FROM marked;
+
 -- name: fill_capacity
 -- Claimed, reviewed and erased alerts keep their places. The best of the others take the rest,
 -- whatever has become of them since, so no label has a say in which alerts count as caught.
+-- For the same reason, alerts raised in hindsight get only the places that are left.
 WITH day AS (
     SELECT * FROM fraud.ledger_days WHERE business_day = %(day)s AND capacity IS NOT NULL
 ),
 movable AS (
-    SELECT alert_id, transaction_id, expected_saving, is_overflow FROM fraud.alerts
+    SELECT alert_id, transaction_id, expected_saving, is_overflow,
+        part_id IN (SELECT part_id FROM fraud.scorings WHERE in_hindsight) AS in_hindsight
+    FROM fraud.alerts
     WHERE business_day = %(day)s AND EXISTS (SELECT FROM day)
         AND status NOT IN ('fraud', 'genuine') AND (claimed_until > now()) IS NOT TRUE
     FOR UPDATE SKIP LOCKED
 ),
 placed AS (
     SELECT alert_id, is_overflow AS was_overflow,
-        row_number() OVER (ORDER BY expected_saving DESC, transaction_id) > (
+        row_number() OVER (ORDER BY in_hindsight, expected_saving DESC, transaction_id) > (
             (SELECT capacity FROM day)
             - (SELECT count(*) FROM fraud.alerts WHERE business_day = %(day)s AND NOT is_overflow)
             + (SELECT count(*) FROM movable WHERE NOT is_overflow)
@@ -59,15 +73,6 @@ WHERE alert_id = ANY (ARRAY(
     ))
     FOR UPDATE SKIP LOCKED
 ));
-
--- name: unconfirm
--- A chargeback that arrives after a verdict, but is dated before it, came first all the same.
-UPDATE fraud.alerts SET beat_chargeback = false
-WHERE beat_chargeback AND business_day = ANY (%(days)s::date[]) AND (
-    SELECT min(effective_at) FILTER (WHERE source = 'file' AND reported_at IS NOT NULL)
-        < min(effective_at) FILTER (WHERE source = 'verdict')
-    FROM fraud.labels WHERE transaction_id = alerts.transaction_id AND is_fraud
-);
 
 -- name: expire
 UPDATE fraud.alerts SET status = 'expired', claimed_by = NULL, claimed_until = NULL

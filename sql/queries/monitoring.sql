@@ -21,19 +21,44 @@ HAVING count(*) IS DISTINCT FROM monitored_days.parts
 ORDER BY business_day;
 
 -- name: save_day
-INSERT INTO fraud.monitored_days (business_day, parts, expected_caught, expected_missed)
-SELECT %(day)s, %(parts)s, round(caught::numeric, 4), round(greatest(frauds - caught, 0)::numeric, 4)
-FROM (
-    SELECT coalesce(sum(probability), 0) AS caught FROM fraud.alerts
-    WHERE business_day = %(day)s AND NOT is_overflow
-) AS alerted, (
-    SELECT coalesce(sum(probability), 0) AS frauds FROM fraud.scores
-    WHERE business_day = %(day)s AND loss > 0
-) AS scored
+-- A product that underflows is an error in PostgreSQL, so vanishing probabilities are left out.
+-- OFFSET 0 has each loss converted once.
+WITH sums AS (
+    SELECT is_alerted, sum(probability) AS frauds, sum(probability * loss) AS loss,
+        sum(probability * loss * loss) AS squares
+    FROM (
+        SELECT probability, loss::float8, transaction_id IN (
+            SELECT transaction_id FROM fraud.alerts WHERE business_day = %(day)s AND NOT is_overflow
+        ) AS is_alerted
+        FROM fraud.scores
+        WHERE business_day = %(day)s AND loss > 0 AND probability > 1e-100
+            AND part_id <> ALL (ARRAY(
+                SELECT part_id FROM fraud.scorings WHERE business_day = %(day)s AND in_hindsight
+            ))
+        OFFSET 0
+    ) AS scored
+    GROUP BY is_alerted
+)
+INSERT INTO fraud.monitored_days (
+    business_day, parts, expected_caught, expected_missed, expected_loss_caught, expected_loss_missed,
+    expected_squares_caught, expected_squares_missed
+)
+SELECT
+    %(day)s, %(parts)s,
+    coalesce(caught.frauds, 0), coalesce(missed.frauds, 0),
+    coalesce(caught.loss, 0), coalesce(missed.loss, 0),
+    coalesce(caught.squares, 0), coalesce(missed.squares, 0)
+FROM (SELECT) AS always
+LEFT JOIN sums AS caught ON caught.is_alerted
+LEFT JOIN sums AS missed ON NOT missed.is_alerted
 ON CONFLICT (business_day) DO UPDATE SET
     parts = excluded.parts,
     expected_caught = excluded.expected_caught,
-    expected_missed = excluded.expected_missed;
+    expected_missed = excluded.expected_missed,
+    expected_loss_caught = excluded.expected_loss_caught,
+    expected_loss_missed = excluded.expected_loss_missed,
+    expected_squares_caught = excluded.expected_squares_caught,
+    expected_squares_missed = excluded.expected_squares_missed;
 
 -- name: samples
 SELECT transactions, sample FROM fraud.scorings
@@ -80,11 +105,18 @@ LEFT JOIN (
 SELECT * FROM fraud.drift WHERE business_day = %(night)s ORDER BY severity DESC, feature;
 
 -- name: ledger
+-- The days that say something of the model: erasure or hindsight may have left a day no rows.
 SELECT
-    business_day, transactions, alerts + overflow AS alerts, is_covered,
-    frauds_caught, frauds_missed, expected_caught, expected_missed
+    monitored_days.*, transactions - hindsight AS transactions, alerts + overflow AS alerts, is_covered,
+    frauds_caught, frauds_missed, loss_caught, loss_missed,
+    coalesce(squares_caught, 0) AS squares_caught, coalesce(squares_missed, 0) AS squares_missed
 FROM fraud.savings_reports
 JOIN fraud.monitored_days USING (business_day)
+LEFT JOIN (
+    SELECT business_day, sum(squares_caught) AS squares_caught, sum(squares_missed) AS squares_missed
+    FROM fraud.current_tallies GROUP BY business_day
+) AS squares USING (business_day)
+WHERE transactions > hindsight
 ORDER BY business_day;
 
 -- name: decay_since

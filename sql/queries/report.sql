@@ -2,7 +2,7 @@
 SELECT * FROM fraud.savings_reports WHERE business_day = (SELECT last_night FROM fraud.clock);
 
 -- name: days
-SELECT *, is_covered AND business_day <= (SELECT last_night FROM fraud.clock) - %(maturity_days)s AS has_labels
+SELECT *, is_covered AND business_day <= (SELECT last_night FROM fraud.clock) - %(maturity_days)s AS is_settled
 FROM fraud.savings_reports
 ORDER BY business_day;
 

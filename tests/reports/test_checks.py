@@ -1,13 +1,18 @@
 from types import SimpleNamespace as Row
 
+import numpy as np
 import pytest
 
 from fraud_core.reports import model_checks, upkeep_checks
-from fraud_core.reports.model_checks import Clock
+from fraud_core.reports.model_checks import Clock, Sums
 from tests.reports.traffic import day
 
 USUAL = {"transactions": 10_000, "alerts": 100, "is_covered": True}
 USUAL |= {"frauds_caught": 60, "expected_caught": 60, "frauds_missed": 20, "expected_missed": 20}
+USUAL |= dict.fromkeys(["loss_caught", "expected_loss_caught"], 60 * 100)
+USUAL |= dict.fromkeys(["loss_missed", "expected_loss_missed"], 20 * 30)
+USUAL |= dict.fromkeys(["squares_caught", "expected_squares_caught"], 60 * 160**2)
+USUAL |= dict.fromkeys(["squares_missed", "expected_squares_missed"], 20 * 50**2)
 
 
 def ledger(days, unusual_from=None, **unusual):
@@ -44,6 +49,28 @@ def test_a_handful_of_alerts_is_never_unusual():
 def test_decay_is_found_although_the_total_is_right():
     check = calibration(ledger(30, 20, frauds_caught=15, frauds_missed=65))
     assert (check.state, check.since, check.wants_retraining) == ("attention", day(22), True)
+
+
+def test_a_wrong_loss_is_found_although_the_counts_are_right():
+    dearer = {"loss_missed": 20 * 120, "squares_missed": 20 * 200**2}
+    check = calibration(ledger(30, 5, **dearer))
+    assert (check.state, check.wants_retraining) == ("attention", True)
+    assert calibration(ledger(30, 5, loss_caught=2000, squares_caught=2e5)).state == "attention"
+
+
+def test_a_few_huge_frauds_are_not_decay():
+    huge = {"loss_missed": 600 + 90_000, "squares_missed": 20 * 50**2 + 90_000**2}
+    assert calibration(ledger(30, 20, **huge)).state == "ok"
+
+
+@pytest.mark.parametrize("tail", [1.1, 1.5, 3])
+def test_a_calibrated_model_passes_however_heavy_the_tail_of_amounts(tail):
+    random = np.random.default_rng(0)
+    for _ in range(500):
+        loss = 20 * (1 + random.pareto(tail, 2000))
+        lost = 3 * loss[random.random(2000) < 0.01]  # three frauds to a card
+        sums = Sums(lost.sum(), 0.03 * loss.sum(), lost @ lost / 3, 0.03 * loss @ loss)
+        assert not sums.differ(2)
 
 
 def test_days_that_are_young_or_have_no_labels_are_not_judged():

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from datetime import timedelta
 from html.parser import HTMLParser
 
 import polars as pl
@@ -65,6 +66,23 @@ def test_with_no_labels_it_claims_only_an_expectation(make_workspace, trained):
     score(workspace, rows_of(HISTORY, HISTORY).drop("fraud"))
     text = Page(workspace).text
     assert "are expected to save" in text and "were worth" not in text
+
+
+def test_nothing_is_claimed_for_days_older_than_the_history(make_workspace, trained):
+    workspace = make_workspace(SETTINGS, copy_of=trained)
+    older = rows_of(HISTORY, HISTORY).with_columns(pl.col("time") - timedelta(HISTORY + 1))
+    score(workspace, older)
+    text = Page(workspace).text
+    assert "No savings can be claimed" in text and f"{len(older):,} transactions scored in" in text
+    assert sql(workspace, "SELECT count(*) > 0 FROM fraud.alerts") == [(True,)]
+    assert sql(workspace, "SELECT expected_savings, cost FROM fraud.savings_total") == [(0, 0)]
+    assert sql(workspace, "SELECT expected_loss_caught FROM fraud.monitored_days") == [(0,)]
+
+
+def test_the_headline_names_the_recovery_rate_of_its_own_days(running):
+    rated = "UPDATE fraud.scorings SET recovery_rate = 0.615 WHERE business_day <= %s"
+    sql(running, rated, day(FIRST_WEEK - 1 - 3))
+    assert "assume a recovery rate of 61.5%" in Page(running).text
 
 
 def test_with_no_model_it_says_to_train(workspace):

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 import psycopg2
-from psycopg2.extras import NamedTupleCursor, execute_values
+from psycopg2.extras import Json, NamedTupleCursor, execute_values
 
 from fraud_core.jobs.night.ledger import publish_settings, update_ledger
 from fraud_core.settings import read_settings
@@ -34,10 +34,21 @@ def exact(number):
     return Decimal(str(number))
 
 
-def configure(workspace, extra):
+def configure(workspace, extra, timezone="UTC"):
     """The same workspace with these lines added, which continue its `[labels]` table."""
-    workspace.config.write_text(SETTINGS + extra, encoding="utf-8")
+    workspace.config.write_text(f'timezone = "{timezone}"{SETTINGS}{extra}', encoding="utf-8")
     return replace(workspace, settings=read_settings(workspace.config))
+
+
+def train(workspace, model, as_of, last_day):
+    """A model that has learned from the days up to `last_day`."""
+    sql(
+        workspace,
+        "INSERT INTO fraud.models (model_id, name, status, trained_as_of, recipe, metrics, facts,"
+        " feature_spec, tuned_threshold)"
+        " VALUES (%s, 'given', 'retired', %s, '{}', '{}', %s, '{}', 0.5)",
+        *(model, day(as_of), Json({"last_day": str(day(last_day))})),
+    )
 
 
 def score(workspace, number, *rows, night=None, model="m1", has_labels=False):
@@ -120,7 +131,7 @@ def insert(tx, target, rows):
     execute_values(tx.cursor, f"INSERT INTO fraud.{target} VALUES %s", rows, page_size=1000)
 
 
-def report(workspace, *transaction_ids, is_fraud=True, dated=None):
+def report(workspace, *transaction_ids, is_fraud=True, dated=None, at="09:00"):
     """A label file arrives."""
     with workspace.transaction() as tx:
         tx.cursor.execute(
@@ -137,7 +148,7 @@ def report(workspace, *transaction_ids, is_fraud=True, dated=None):
             RETURNING business_day
             """,
             {"ids": list(transaction_ids), "is_fraud": is_fraud}
-            | {"at": dated and f"{day(dated)} 09:00Z"},
+            | {"at": dated and f"{day(dated)} {at}"},
         )
         ledger.after_labels(tx, [row.business_day for row in tx.cursor.fetchall()])
 

@@ -56,6 +56,15 @@ def test_no_verdict_is_lost_among_twenty_reviewers_and_a_running_night(workspace
     assert savings(workspace).confirmed_savings == sum(row.amount - 5 for row in rows)
 
 
+def test_an_uncommitted_verdict_does_not_beat_an_earlier_chargeback(workspace, new_login):
+    score(workspace, 1, Row("slow"))
+    with connect(new_login(), autocommit=False) as run:
+        run("SELECT resolve_alert(%s, 'fraud')", alert_of(workspace, "slow"))
+        report(workspace, "slow", dated=1)
+        run("COMMIT")
+    assert savings(workspace).confirmed_savings == -5
+
+
 def test_an_uncommitted_verdict_holds_up_no_night_and_is_counted_when_committed(
     workspace, new_login
 ):

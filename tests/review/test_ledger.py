@@ -7,7 +7,18 @@ import pytest
 from fraud_core import costs
 from fraud_core.jobs.night.ledger import update_ledger
 from tests.conftest import sql
-from tests.review.desk import Row, configure, day, exact, report, resolve, savings, score, statuses
+from tests.review.desk import (
+    Row,
+    configure,
+    day,
+    exact,
+    report,
+    resolve,
+    savings,
+    score,
+    statuses,
+    train,
+)
 
 COSTS = "[costs]\nreview = 3.35\nrecovery_rate = 0.615\nfraud_fee = 15.2\n"
 
@@ -103,6 +114,35 @@ def test_only_a_verdict_that_beats_the_chargeback_is_confirmed(workspace):
 
     report(workspace, "first", is_fraud=False)
     assert savings(workspace).confirmed_savings == -15
+
+
+@pytest.mark.parametrize("timezone", ["America/New_York", "Asia/Tokyo"])
+def test_a_chargeback_dated_before_the_verdicts_own_day_came_first(workspace, timezone):
+    workspace = configure(workspace, "", timezone)
+    score(workspace, 1, Row("eve", 100), Row("same day", 200))
+    for name in ("eve", "same day"):
+        resolve(workspace, name, "fraud")
+    report(workspace, "eve", dated=1, at="23:00")
+    report(workspace, "same day", dated=2, at="00:00")
+    assert savings(workspace).loss_confirmed == 200
+
+
+def test_rows_scored_in_hindsight_are_in_no_figure_and_displace_no_alert(workspace):
+    workspace = configure(workspace, "[review]\ndaily_capacity = 2\n")
+    score(workspace, 5, Row("on time", fraud=True), Row("quiet", probability=0))
+    before = savings(workspace, 5)
+    train(workspace, "later", as_of=7, last_day=5)
+    late = Row("best", 900, fraud=True), Row("good", 800), Row("missed", 70, 0, fraud=True)
+    score(workspace, 5, *late, night=8, model="later")
+    resolve(workspace, "best", "fraud")
+    assert statuses(workspace) == {"on time": "open", "best": "fraud", "good": "overflow"}
+    assert savings(workspace, 5) == before._replace(transactions=5, hindsight=3)
+    assert sql(workspace, "SELECT modelled_savings FROM fraud.capacity_curve") == [(95,)]
+
+    score(workspace, 6, Row("late, but after all that it learned"), night=8, model="later")
+    train(workspace, "same night", as_of=8, last_day=8)
+    score(workspace, 8, Row("afternoon"), model="same night")
+    assert [savings(workspace, number).expected_savings for number in (6, 8)] == [45, 45]
 
 
 def test_labels_whose_time_has_not_come_count_in_the_ledger_and_not_in_the_queue(workspace):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fraud_core.jobs.monitoring.monitor import check_new_days
-from fraud_core.reports.checks import Check, count, needing_attention
+from fraud_core.reports.checks import Check, count, needing_attention, rate
 from fraud_core.workspace import Workspace
 
 
@@ -19,11 +19,12 @@ class Status:
         if (night := self.night) is None:
             return "No night has been scored yet."
         overflow = f" and {night.overflow:,} beyond capacity" if night.overflow else ""
+        hindsight = f" ({night.hindsight:,} in hindsight, not counted)" if night.hindsight else ""
         return (
-            f"Night of {night.business_day}: {count(night.transactions, 'transaction')}, "
+            f"Night of {night.business_day}: {count(night.transactions, 'transaction')}{hindsight}, "
             f"{count(night.alerts, 'alert')}{overflow}, "
             f"expected savings {night.expected_savings:,.2f} "
-            f"at a recovery rate of {night.recovery_rate:.0%}. "
+            f"at a recovery rate of {rate(night.recovery_rate)}. "
             f"The queue holds {count(self.open_alerts, 'alert')}."
         )
 

@@ -69,7 +69,7 @@ COMMENT ON COLUMN fraud.alerts.model_id IS 'The model that scored it.';
 COMMENT ON COLUMN fraud.alerts.part_id IS 'Its row in fraud.scorings, which holds the costs.';
 COMMENT ON COLUMN fraud.alerts.status IS 'open, overflow, fraud or genuine (the verdict), charged_back or expired.';
 COMMENT ON COLUMN fraud.alerts.is_overflow IS 'Whether it fell outside its day''s capacity.';
-COMMENT ON COLUMN fraud.alerts.beat_chargeback IS 'Whether its fraud verdict came before any chargeback was known.';
+COMMENT ON COLUMN fraud.alerts.beat_chargeback IS 'Whether its fraud verdict came before any chargeback was known. The ledger also heeds one that came later but is dated earlier.';
 COMMENT ON COLUMN fraud.alerts.claimed_by IS 'The reviewer who is working on it.';
 COMMENT ON COLUMN fraud.alerts.claimed_until IS 'When that claim lapses, by the wall clock.';
 

@@ -33,8 +33,10 @@ SELECT
     (is_fraud AND NOT is_alerted)::int AS frauds_missed,
     CASE WHEN is_fraud AND NOT is_alerted THEN loss ELSE 0 END AS loss_missed,
     is_reviewed::int AS reviews,
-    (is_fraud AND beat_chargeback)::int AS frauds_confirmed,
-    CASE WHEN is_fraud AND beat_chargeback THEN loss ELSE 0 END AS loss_confirmed
+    (is_fraud AND is_first)::int AS frauds_confirmed,
+    CASE WHEN is_fraud AND is_first THEN loss ELSE 0 END AS loss_confirmed,
+    CASE WHEN is_fraud AND is_alerted THEN loss * loss ELSE 0 END AS squares_caught,
+    CASE WHEN is_fraud AND NOT is_alerted THEN loss * loss ELSE 0 END AS squares_missed
 FROM fraud.ledger_days AS day, LATERAL (
     SELECT
         transaction_id,
@@ -45,7 +47,13 @@ FROM fraud.ledger_days AS day, LATERAL (
         alert.is_overflow IS FALSE AS is_alerted,
         alert.is_overflow IS TRUE AS is_overflow,
         (alert.status IN ('fraud', 'genuine')) IS TRUE AS is_reviewed,
-        alert.beat_chargeback IS TRUE AS beat_chargeback
+        -- A chargeback that arrives after the verdict, but is dated before its day, came first.
+        CASE WHEN alert.beat_chargeback THEN (
+            SELECT min(reported_at) FILTER (WHERE source = 'file')
+                < min(first_night::timestamp) FILTER (WHERE source = 'verdict')
+                    AT TIME ZONE (SELECT timezone FROM fraud.review_settings)
+            FROM fraud.labels WHERE transaction_id = alert.transaction_id AND is_fraud
+        ) IS NOT TRUE ELSE false END AS is_first
     FROM (SELECT * FROM fraud.alerts WHERE business_day = day.business_day) AS alert
     FULL JOIN (
         SELECT transaction_id FROM fraud.ranked_labels
@@ -58,8 +66,9 @@ FROM fraud.ledger_days AS day, LATERAL (
     ) AS score ON true
     WHERE alert.part_id IS NOT NULL OR score.loss > 0
     OFFSET 0
-) AS outcome;
-COMMENT ON VIEW fraud.outcomes IS 'What each alert and each missed fraud adds to the ledger. Filter by business_day.';
+) AS outcome
+WHERE part_id NOT IN (SELECT part_id FROM fraud.scorings WHERE in_hindsight);
+COMMENT ON VIEW fraud.outcomes IS 'What each alert and each missed fraud adds to the ledger, unless it was scored in hindsight. Filter by business_day.';
 COMMENT ON COLUMN fraud.outcomes.business_day IS 'The day of the transactions.';
 COMMENT ON COLUMN fraud.outcomes.part_id IS 'Their row in fraud.scorings, which holds the costs.';
 COMMENT ON COLUMN fraud.outcomes.alerts IS 'Alerts within capacity.';
@@ -72,6 +81,8 @@ COMMENT ON COLUMN fraud.outcomes.loss_missed IS 'The amounts and fees of the fra
 COMMENT ON COLUMN fraud.outcomes.reviews IS 'Alerts with a verdict, each counted once.';
 COMMENT ON COLUMN fraud.outcomes.frauds_confirmed IS 'Frauds that a reviewer confirmed before a chargeback did.';
 COMMENT ON COLUMN fraud.outcomes.loss_confirmed IS 'The amounts and fees of the frauds confirmed, before the recovery rate.';
+COMMENT ON COLUMN fraud.outcomes.squares_caught IS 'The summed squared loss of the frauds caught, by which monitoring allows for chance.';
+COMMENT ON COLUMN fraud.outcomes.squares_missed IS 'The same for the frauds missed.';
 
 CREATE VIEW fraud.fresh_tallies AS
 SELECT
@@ -86,7 +97,9 @@ SELECT
     sum(loss_missed) AS loss_missed,
     sum(reviews)::int AS reviews,
     sum(frauds_confirmed)::int AS frauds_confirmed,
-    sum(loss_confirmed) AS loss_confirmed
+    sum(loss_confirmed) AS loss_confirmed,
+    sum(squares_caught) AS squares_caught,
+    sum(squares_missed) AS squares_missed
 FROM fraud.outcomes
 WHERE business_day = ANY (ARRAY(SELECT DISTINCT business_day FROM fraud.changed_days))
 GROUP BY business_day, part_id;

@@ -3,7 +3,9 @@ CREATE VIEW fraud.savings AS
 WITH counted AS (
     SELECT
         part_id, business_day, model_id, has_labels, recovery_rate, review_cost, fraud_fee,
-        transactions, alertable,
+        transactions,
+        CASE WHEN in_hindsight THEN transactions ELSE 0 END AS hindsight,
+        CASE WHEN in_hindsight THEN 0 ELSE alertable END AS alertable,
         coalesce(sum(alerts), 0)::bigint AS alerts,
         coalesce(sum(overflow), 0) AS overflow,
         coalesce(sum(expected_savings), 0) AS expected_savings,
@@ -16,7 +18,7 @@ WITH counted AS (
         coalesce(sum(loss_confirmed), 0) AS loss_confirmed
     FROM fraud.scorings
     FULL JOIN fraud.current_tallies USING (part_id, business_day)
-    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
 ),
 priced AS (
     SELECT
@@ -25,6 +27,7 @@ priced AS (
         date_trunc('month', business_day::timestamp)::date AS month,
         model_id,
         sum(transactions) AS transactions,
+        sum(hindsight) AS hindsight,
         sum(alerts) AS alerts,
         sum(overflow) AS overflow,
         sum(reviews) AS reviews,
@@ -40,7 +43,7 @@ priced AS (
         sum(fraud.saving(loss_confirmed, reviews, recovery_rate, review_cost)) AS confirmed,
         sum(fraud.saving(loss_caught + loss_missed, alertable, recovery_rate, review_cost)) AS saved_by_all,
         sum(loss_caught + loss_missed) AS loss,
-        sum(recovery_rate * transactions) AS weighted_rate,
+        sum(recovery_rate * (transactions - hindsight)) AS weighted_rate,
         min(ARRAY[recovery_rate, review_cost, fraud_fee]) AS lowest_costs,
         max(ARRAY[recovery_rate, review_cost, fraud_fee]) AS highest_costs,
         bool_and(has_labels) OR (business_day <= (
@@ -69,9 +72,10 @@ SELECT
     bool_and(is_covered AND is_old) AS is_final,
     bool_and(is_covered) AS is_covered,
     trim_scale(round(
-        coalesce(sum(weighted_rate) / nullif(sum(transactions), 0), min(lowest_costs[1])), 6
+        coalesce(sum(weighted_rate) / nullif(sum(transactions - hindsight), 0), min(lowest_costs[1])), 6
     )) AS recovery_rate,
     min(lowest_costs) <> max(highest_costs) AS costs_changed,
+    sum(hindsight)::bigint AS hindsight,
     sum(overflow)::bigint AS overflow,
     sum(reviews)::bigint AS reviews,
     sum(round(review_cost, 2)) AS review_cost,
@@ -102,6 +106,7 @@ COMMENT ON COLUMN fraud.savings.is_final IS 'Whether labels cover it and final_d
 COMMENT ON COLUMN fraud.savings.is_covered IS 'Whether it came with a label column, or a label file has arrived since it matured.';
 COMMENT ON COLUMN fraud.savings.recovery_rate IS 'The share of an alerted fraud''s loss that the savings assume is avoided; averaged over transactions if it changed.';
 COMMENT ON COLUMN fraud.savings.costs_changed IS 'Whether its transactions were decided under more than one set of costs.';
+COMMENT ON COLUMN fraud.savings.hindsight IS 'Of its transactions, those scored by a model that had learned from their day or later ones. They are in no other figure.';
 COMMENT ON COLUMN fraud.savings.review_cost IS 'The cost of reviewing every alert within capacity.';
 COMMENT ON COLUMN fraud.savings.precision IS 'Frauds caught, as a share of the alerts.';
 COMMENT ON COLUMN fraud.savings.recall IS 'Frauds caught, as a share of those caught and missed.';
@@ -109,52 +114,35 @@ COMMENT ON COLUMN fraud.savings.cost IS 'Missed fraud, the unrecovered part of c
 COMMENT ON COLUMN fraud.savings.cost_of_no_alerts IS 'The loss of every fraud.';
 COMMENT ON COLUMN fraud.savings.cost_of_all_alerts IS 'The cost if every transaction that could lose money were alerted.';
 
-CREATE VIEW fraud.savings_reports AS
-SELECT
-    business_day,
-    transactions, alerts, expected_savings, modelled_savings, confirmed_savings,
-    savings_ratio, is_final, is_covered, recovery_rate, costs_changed, overflow, reviews, review_cost,
-    frauds_caught, loss_caught, frauds_missed, loss_missed, frauds_confirmed, loss_confirmed,
-    precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts
-FROM fraud.savings WHERE business_day IS NOT NULL ORDER BY business_day;
-COMMENT ON VIEW fraud.savings_reports IS 'The ledger: one row for each scored day, restated as labels and verdicts arrive.';
-
-CREATE VIEW fraud.savings_by_week AS
-SELECT
-    week, days,
-    transactions, alerts, expected_savings, modelled_savings, confirmed_savings,
-    savings_ratio, is_final, is_covered, recovery_rate, costs_changed, overflow, reviews, review_cost,
-    frauds_caught, loss_caught, frauds_missed, loss_missed, frauds_confirmed, loss_confirmed,
-    precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts
-FROM fraud.savings WHERE week IS NOT NULL ORDER BY week;
-COMMENT ON VIEW fraud.savings_by_week IS 'The ledger, summed from Monday to Sunday.';
-
-CREATE VIEW fraud.savings_by_month AS
-SELECT
-    month, days,
-    transactions, alerts, expected_savings, modelled_savings, confirmed_savings,
-    savings_ratio, is_final, is_covered, recovery_rate, costs_changed, overflow, reviews, review_cost,
-    frauds_caught, loss_caught, frauds_missed, loss_missed, frauds_confirmed, loss_confirmed,
-    precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts
-FROM fraud.savings WHERE month IS NOT NULL ORDER BY month;
-COMMENT ON VIEW fraud.savings_by_month IS 'The ledger, summed by calendar month.';
-
-CREATE VIEW fraud.savings_by_model AS
-SELECT
-    model_id, first_day, last_day, days,
-    transactions, alerts, expected_savings, modelled_savings, confirmed_savings,
-    savings_ratio, is_final, is_covered, recovery_rate, costs_changed, overflow, reviews, review_cost,
-    frauds_caught, loss_caught, frauds_missed, loss_missed, frauds_confirmed, loss_confirmed,
-    precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts
-FROM fraud.savings WHERE model_id IS NOT NULL ORDER BY first_day, model_id;
-COMMENT ON VIEW fraud.savings_by_model IS 'The ledger, summed by the model that made the decisions.';
-
-CREATE VIEW fraud.savings_total AS
-SELECT
-    first_day, last_day, days,
-    transactions, alerts, expected_savings, modelled_savings, confirmed_savings,
-    savings_ratio, is_final, is_covered, recovery_rate, costs_changed, overflow, reviews, review_cost,
-    frauds_caught, loss_caught, frauds_missed, loss_missed, frauds_confirmed, loss_confirmed,
-    precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts
-FROM fraud.savings WHERE num_nonnulls(business_day, week, month, model_id) = 0;
-COMMENT ON VIEW fraud.savings_total IS 'The whole ledger in one row; none before the first night.';
+-- One view for each grain, all with the same figures.
+DO $$
+DECLARE
+    grain record;
+BEGIN
+    FOR grain IN SELECT * FROM (VALUES
+        ('savings_reports', 'business_day', 'business_day IS NOT NULL ORDER BY business_day',
+            'The ledger: one row for each scored day, restated as labels and verdicts arrive.'),
+        ('savings_by_week', 'week, days', 'week IS NOT NULL ORDER BY week',
+            'The ledger, summed from Monday to Sunday.'),
+        ('savings_by_month', 'month, days', 'month IS NOT NULL ORDER BY month',
+            'The ledger, summed by calendar month.'),
+        ('savings_by_model', 'model_id, first_day, last_day, days', 'model_id IS NOT NULL ORDER BY first_day, model_id',
+            'The ledger, summed by the model that made the decisions.'),
+        ('savings_total', 'first_day, last_day, days', 'num_nonnulls(business_day, week, month, model_id) = 0',
+            'The whole ledger in one row; none before the first night.')
+    ) AS grains (name, keys, choice, comment)
+    LOOP
+        EXECUTE format($view$
+            CREATE VIEW fraud.%1$I AS
+            SELECT
+                %2$s,
+                transactions, alerts, expected_savings, modelled_savings, confirmed_savings,
+                savings_ratio, is_final, is_covered, recovery_rate, costs_changed,
+                hindsight, overflow, reviews, review_cost,
+                frauds_caught, loss_caught, frauds_missed, loss_missed, frauds_confirmed, loss_confirmed,
+                precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts
+            FROM fraud.savings WHERE %3$s;
+            COMMENT ON VIEW fraud.%1$I IS %4$L
+        $view$, grain.name, grain.keys, grain.choice, grain.comment);
+    END LOOP;
+END $$;

@@ -1,6 +1,7 @@
 CREATE VIEW fraud.capacity_curve AS
 WITH recent AS (
-    SELECT business_day FROM fraud.ledger_days ORDER BY business_day DESC LIMIT 60
+    SELECT DISTINCT business_day FROM fraud.scorings WHERE NOT in_hindsight
+    ORDER BY business_day DESC LIMIT 60
 ),
 placed AS (
     SELECT ranked.* FROM recent, LATERAL (
@@ -20,7 +21,7 @@ placed AS (
             OFFSET 0
         ) AS alert
         JOIN fraud.scorings USING (part_id)
-        WHERE scorings.business_day = recent.business_day
+        WHERE scorings.business_day = recent.business_day AND NOT in_hindsight
     ) AS ranked
 )
 SELECT

@@ -13,13 +13,21 @@ CREATE TABLE fraud.monitored_days (
     parts integer NOT NULL,
     expected_caught double precision NOT NULL,
     expected_missed double precision NOT NULL,
+    expected_loss_caught double precision NOT NULL,
+    expected_loss_missed double precision NOT NULL,
+    expected_squares_caught double precision NOT NULL,
+    expected_squares_missed double precision NOT NULL,
     monitored_at timestamptz NOT NULL DEFAULT now()
 );
-COMMENT ON TABLE fraud.monitored_days IS 'Each scored day that monitoring has looked at.';
+COMMENT ON TABLE fraud.monitored_days IS 'Each scored day that monitoring has looked at. Its sums leave out rows scored in hindsight.';
 COMMENT ON COLUMN fraud.monitored_days.business_day IS 'The day of the transactions.';
 COMMENT ON COLUMN fraud.monitored_days.parts IS 'How many of its parts had been scored. A late file has it looked at again.';
 COMMENT ON COLUMN fraud.monitored_days.expected_caught IS 'The summed probability of its alerts within capacity.';
 COMMENT ON COLUMN fraud.monitored_days.expected_missed IS 'The summed probability of its other rows that could lose money.';
+COMMENT ON COLUMN fraud.monitored_days.expected_loss_caught IS 'The summed probability x loss of its alerts within capacity.';
+COMMENT ON COLUMN fraud.monitored_days.expected_loss_missed IS 'The same for its other rows.';
+COMMENT ON COLUMN fraud.monitored_days.expected_squares_caught IS 'The summed probability x squared loss of its alerts within capacity.';
+COMMENT ON COLUMN fraud.monitored_days.expected_squares_missed IS 'The same for its other rows.';
 COMMENT ON COLUMN fraud.monitored_days.monitored_at IS 'When it was first looked at, by the wall clock.';
 
 CREATE TABLE fraud.drift (
