@@ -24,6 +24,10 @@ _HASH = (
 )
 _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
 _HEX_AS_LETTERS = str.maketrans("0123456789abcdef", "ghjkmnpqrsabcdef")
+# Files are often named for a moment, such as 20260314130500. No issuer's numbers start so.
+_TIMESTAMP = (
+    r"20[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9][0-2][0-9][0-5][0-9](?:[0-5][0-9](?:[0-9]{3})?)?"
+)
 HIDDEN = "[card number]"
 
 
@@ -36,7 +40,8 @@ def card_token(value: str, key: bytes) -> str:
 
 def scrub(text: str) -> str:
     """Hide whatever could be a card number, whether or not its check digit fits."""
-    text = re.sub(rf"[0-9]{{12,}}|[0-9]{{4}}(?:{_GAP}[0-9]{{4,}}){{2,}}", HIDDEN, text)
+    long = rf"[0-9]{{12,}}|[0-9]{{4}}(?:{_GAP}[0-9]{{4,}}){{2,}}"
+    text = re.sub(long, lambda run: run[0] if re.fullmatch(_TIMESTAMP, run[0]) else HIDDEN, text)
     return _replace_numbers(text, lambda digits: HIDDEN)
 
 

@@ -33,8 +33,6 @@ class Check:
 
 def profile(reading: Reading, settings: Settings) -> Profile:
     rows = reading.rows
-    if "amount" not in rows.columns:
-        return {"rows": len(rows)}
     # Declines and zero-amount checks come in floods when cards are being tested.
     amounts = rows.select(pl.col("amount").filter("approved", pl.col("amount") != 0))["amount"]
     names = [*(["card_id"] if settings.columns.card else []), *settings.columns.roles]
@@ -53,10 +51,8 @@ def profile(reading: Reading, settings: Settings) -> Profile:
 def checks(
     reading: Reading, batch: Profile, settings: Settings, recent: list[Profile]
 ) -> list[Check]:
-    suite = [_bad_rows(reading, settings.file.max_bad_share)]
-    if "filled" not in batch:
-        return suite
-    suite += [
+    suite = [
+        bad_rows(reading, settings.file.max_bad_share),
         Check("rows_read", reading.rows_read, 1, None, "The file has a header and no rows."),
     ]
     recent = [earlier for earlier in recent if earlier and earlier.keys() >= batch.keys()]
@@ -77,7 +73,7 @@ def commonest_reasons(reading: Reading) -> str:
     )
 
 
-def _bad_rows(reading: Reading, max_share: float) -> Check:
+def bad_rows(reading: Reading, max_share: float) -> Check:
     bad, kept = len(reading.rejects), reading.rows_read - reading.rows_skipped
     grace = BAD_ROWS_ALWAYS_ALLOWED if max_share and bad < kept else 0
     failure = (

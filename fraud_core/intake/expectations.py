@@ -27,7 +27,10 @@ class _OnFirstUse(ModuleType):
 
 @cache
 def import_library() -> None:
-    """Half of the import's time would go on garbage collection, charts and statistical tests."""
+    """Half of the import's time would go on garbage collection, charts and statistical tests.
+
+    This rests on how the library imports them, which tests/intake/test_validation.py holds.
+    """
     import scipy
 
     charts, tests = _OnFirstUse("altair"), _OnFirstUse("scipy.stats")
@@ -70,9 +73,10 @@ def run_suite(checks: Sequence[Check]) -> list[bool]:
         for check in checks
     ]
     outcome = batch.validate(gx.ExpectationSuite(name="batch", expectations=expectations))
-    passed = {
-        result.expectation_config.kwargs["column"]
-        for result in outcome.results
-        if result.success and result.expectation_config
-    }
-    return [check.name in passed for check in checks]
+    passed = {}
+    for result in outcome.results:
+        # The library reports its own faults as failed expectations, which would blame the file.
+        if "observed_value" not in result.result or not result.expectation_config:
+            raise RuntimeError(f"Great Expectations could not run a check: {result.exception_info}")
+        passed[result.expectation_config.kwargs["column"]] = bool(result.success)
+    return [passed[check.name] for check in checks]

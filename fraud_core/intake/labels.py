@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from fraud_core.errors import Refused
-from fraud_core.intake.cards import holds_card_number
 from fraud_core.intake.conventions import day_order
 from fraud_core.intake.header import LINE, UNNAMED, Request, Table, quoted
+from fraud_core.intake.ids import read_ids
 from fraud_core.intake.reading import Faults, Reading
-from fraud_core.intake.rows import FRAUD_WORDS, GENUINE_WORDS, account, read_ids, wanted_rows
+from fraud_core.intake.rows import FRAUD_WORDS, GENUINE_WORDS, account, wanted_rows
 from fraud_core.intake.tables import read_table
 from fraud_core.intake.texts import NO, YES, among, as_text, read_flags
 from fraud_core.intake.times import INSTANT, TimeReader
@@ -38,8 +38,6 @@ def read_labels(
         is_fraud=_verdicts(cells[mapping.is_fraud], mapping, faults) if mapping.is_fraud else True,
         reported_at=pl.lit(None, INSTANT),
     )
-    if settings.file.plain_ids:
-        _refuse_cards_as_ids(rows["transaction_id"])
     if mapping.reported_at:
         order = day_order("labels", mapping.day_first, formats)
         times = TimeReader(mapping.timezone or settings.timezone, order)
@@ -48,12 +46,6 @@ def read_labels(
         faults.add(dated & instants.is_null(), f"{mapping.reported_at[0]} is not a valid time")
         rows = rows.with_columns(reported_at=instants)
     return account(table, rows, faults, True, formats)
-
-
-def _refuse_cards_as_ids(ids: pl.Series) -> None:
-    """Chance makes one long id in ten look like a card number, but not all of them."""
-    if ids.n_unique() >= 3 and holds_card_number(ids.drop_nulls()).all():
-        raise Refused("Its ids are card numbers. Set labels.id to the transaction's id.")
 
 
 def _mapped_names(labels: Labels) -> list[str]:

@@ -1,6 +1,6 @@
 """What comes of reading a file: every row is typed, rejected or skipped."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -16,6 +16,11 @@ class Reading:
     rows_skipped: int
     has_labels: bool
     formats: dict[str, Any]
+
+    def rejecting(self, rejects: pl.DataFrame) -> "Reading":
+        """With further rows set aside: `rejects` has their line and reason."""
+        rows = self.rows.filter(~pl.col("line").is_in(rejects["line"].implode()))
+        return replace(self, rows=rows, rejects=pl.concat([self.rejects, rejects]))
 
 
 @dataclass

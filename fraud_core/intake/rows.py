@@ -5,11 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from fraud_core.intake.cards import tokenise_strays
 from fraud_core.intake.header import LINE, TOTAL, Table
 from fraud_core.intake.reading import Faults, Reading
-from fraud_core.intake.texts import among, as_text, joined, read_text
-from fraud_core.settings import Settings
+from fraud_core.intake.texts import among, as_text
 from fraud_core.settings.data import Format, header_key
 
 FRAUD_WORDS = ("fraud", "fraudulent")
@@ -49,16 +47,6 @@ def _totals_and_headers(cells: pl.DataFrame, identity: Sequence[str]) -> list[in
     blank = pl.all_horizontal(pl.col(*set(identity)).cast(pl.String).fill_null("") == "")
     unlabelled_total = blank & (pl.col(LINE) == cells[LINE][-1]) & (len(identity) > 1)
     return suspects.filter(says_total | unlabelled_total | first.is_in(headers))[LINE].to_list()
-
-
-def read_ids(
-    columns: Sequence[pl.Series], settings: Settings, key: bytes, faults: Faults
-) -> pl.Series:
-    parts = [read_text(cells, faults) for cells in columns]
-    plain = settings.file.plain_ids and len(parts) == 1
-    ids = joined([part if plain else tokenise_strays(part, key) for part in parts])
-    faults.add(ids.is_null(), f"{columns[0].name} is blank")
-    return ids
 
 
 def account(

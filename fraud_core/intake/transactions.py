@@ -10,9 +10,10 @@ from fraud_core.intake.cards import holds_card_number, tokenise_cards, tokenise_
 from fraud_core.intake.content_ids import content_ids
 from fraud_core.intake.conventions import day_order, decimal_mark
 from fraud_core.intake.header import LINE, Request, quoted
+from fraud_core.intake.ids import read_ids, refuse_chance_tokens
 from fraud_core.intake.numbers import currency_signs, decimal_marks, is_missing, read_numbers
 from fraud_core.intake.reading import Faults, Reading
-from fraud_core.intake.rows import FRAUD_WORDS, GENUINE_WORDS, account, read_ids, wanted_rows
+from fraud_core.intake.rows import FRAUD_WORDS, GENUINE_WORDS, account, wanted_rows
 from fraud_core.intake.tables import read_table
 from fraud_core.intake.texts import NO, YES, among, as_text, joined, read_flags, read_text
 from fraud_core.intake.times import TimeReader
@@ -75,6 +76,7 @@ def read_transactions(
     rows = rows.hstack([*original, *features])
     if columns.id:
         ids = read_ids([cells[name] for name in columns.id], settings, card_key, faults)
+        refuse_chance_tokens(ids, settings, formats)
     else:
         # A new exchange rate, time zone of business or label does not make a new transaction.
         derived = ["line", "transaction_id", "business_day", "is_fraud"]

@@ -33,6 +33,12 @@ def not_yet_from_column(tx: Transaction, frauds: pl.DataFrame) -> pl.DataFrame:
     return frauds.filter(~pl.col("transaction_id").is_in([row[0] for row in stored]))
 
 
+def business_days(tx: Transaction, ids: pl.Series) -> pl.Series:
+    """Each transaction's day, or null if it is not stored."""
+    rows = tx.rows("labels.business_days", transaction_ids=ids.to_list())
+    return pl.Series([row.business_day for row in rows], dtype=pl.Date)
+
+
 def add_reports(
     tx: Transaction, reports: pl.DataFrame, batch_id: int, seen_before: bool
 ) -> tuple[Any, Any]:

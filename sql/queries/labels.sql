@@ -65,6 +65,11 @@ LEFT JOIN LATERAL (
     SELECT business_day FROM fraud.transactions WHERE transaction_id = incoming.transaction_id LIMIT 1
 ) AS stored ON true;
 
+-- name: business_days
+SELECT (SELECT business_day FROM fraud.transactions WHERE transaction_id = asked.id LIMIT 1)
+FROM unnest(%(transaction_ids)s::text[]) WITH ORDINALITY AS asked (id, place)
+ORDER BY place;
+
 -- name: from_column
 -- Of these transactions, the ones whose label column has said fraud before.
 SELECT transaction_id FROM fraud.labels

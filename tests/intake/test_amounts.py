@@ -96,7 +96,7 @@ def test_numeric_columns(read):
 
 
 def test_a_number_column_that_turns_odd_in_a_later_block(read, monkeypatch):
-    monkeypatch.setattr("fraud_core.intake.delimited.BLOCK", 200)
+    monkeypatch.setattr("fraud_core.intake.readers.text.BLOCK", 200)
     values = ["1.25", "1.234"] * 5 + ["1,234.5", "many", ""] + ["1.234"] * 10
     reading = read(with_columns(score=values), columns={"numeric": ["score"]})
     assert reading.rows["score"].to_list() == [1.25, 1.234] * 5 + [1234.5, None] + [1.234] * 10

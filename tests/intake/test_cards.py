@@ -3,6 +3,7 @@ import re
 import polars as pl
 import pytest
 
+from fraud_core.errors import Refused
 from fraud_core.intake.cards import card_token, holds_card_number, scrub
 from tests.conftest import outside_data
 from tests.intake.samples import AMEX, HEADER, KEY, MASTERCARD, VISA, with_columns
@@ -45,9 +46,27 @@ def test_a_card_number_in_any_column_is_not_kept(read, column):
     assert VISA[:12] not in re.sub("[ .,-]", "", kept)
 
 
+LONG_IDS = [str(int(VISA) + step) for step in range(200)]
+
+
+def test_the_first_file_asks_whether_long_ids_can_be_card_numbers(read):
+    content = with_columns(id=LONG_IDS)
+    with pytest.raises(Refused, match=r"20 of them could be card numbers.*file\.plain_ids"):
+        read(content)
+    assert read(content, file={"plain_ids": True}).rows["transaction_id"].to_list() == LONG_IDS
+    later = read(content, formats=read(with_columns(id=["1"])).formats)
+    assert VISA not in later.rows["transaction_id"]
+
+
+def test_plain_ids_do_not_let_in_a_column_of_card_numbers(read):
+    cards = [id for id in LONG_IDS if holds_card_number(pl.Series([id])).item()]
+    with pytest.raises(Refused, match="ids are card numbers"):
+        read(with_columns(id=[*cards, "n/a"]), file={"plain_ids": True})
+
+
 def test_long_ids_stay_distinct_and_labels_still_match(read, labels):
-    ids = [str(int(VISA) + step) for step in range(200)]
-    stored = read(with_columns(id=ids)).rows["transaction_id"]
+    ids = LONG_IDS
+    stored = read(with_columns(id=ids), file={"plain_ids": False}).rows["transaction_id"]
     assert stored.n_unique() == 200
     assert stored.str.starts_with("tok_").sum() == 20
     assert labels("transaction_id\n" + "\n".join(ids)).rows["transaction_id"].equals(stored)
@@ -64,6 +83,7 @@ def test_scrub():
     )
     hidden = "[card number]"
     assert scrub(text) == f"day_{hidden}.csv: {hidden}, {hidden}, {hidden}; 2026-03-14, line 12"
+    assert scrub("day_20260314130500.csv") == "day_20260314130500.csv"
 
 
 def test_every_sparkov_card_is_recognised_outside_its_column():

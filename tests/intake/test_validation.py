@@ -69,12 +69,14 @@ def test_the_limit_on_bad_rows_is_a_setting(failures):
     assert "first on line 101" in failures(content, file={"max_bad_share": 0})
 
 
-def test_label_files(labels):
-    assert not validate(labels("transaction_id\n"), settings(), []).failures
-    assert validate(labels("transaction_id,is_fraud\na,x\n"), settings(), []).failures
+def test_a_fault_of_the_library_is_not_blamed_on_the_file(read, monkeypatch):
+    reading = read(as_csv())
+    monkeypatch.setattr("pandas.Series.max", lambda *_, **__: 1 / 0)
+    with pytest.raises(RuntimeError, match="could not run"):
+        validate(reading, settings(), [])
 
 
-def test_the_suite_is_silent_offline_and_writes_nothing():
+def test_the_suite_is_silent_offline_and_defers_its_slow_imports():
     script = """
 import sys
 from fraud_core.intake.checks import Check
@@ -87,6 +89,8 @@ assert not [event for event in events if event.startswith(("socket.", "tempfile.
 assert not {"altair", "scipy.stats"} & set(sys.modules)
 from scipy import stats
 assert stats is sys.modules["scipy.stats"]
+from great_expectations.expectations.core import expect_column_kl_divergence_to_be_less_than as kl
+assert kl.stats.entropy is stats.entropy and kl.alt.Chart is sys.modules["altair"].Chart
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -86,6 +86,33 @@ def test_few_matches_are_an_error_and_cover_nothing_until_they_match(workspace, 
     assert count(workspace, "label_arrivals") == 1 and known_frauds(workspace) == set(later)
 
 
+def test_a_date_that_would_never_come_is_rejected_and_one_that_will_is_noted(
+    workspace, one, caplog
+):
+    dates = [(one, day(500)), (one, day(0).replace(year=2052)), ("early", date(2099, 1, 1))]
+    with caplog.at_level(logging.INFO):
+        batch = label(workspace, pl.concat(chargebacks([id], on) for id, on in dates))
+    assert (batch.rows_stored, batch.rows_rejected) == (1, 2)
+    assert "line 3: its date is in the future" in caplog.text
+    assert f"1 labels are dated after the last stored day, up to {day(500)}" in caplog.text
+
+
+def test_in_old_data_a_mistyped_year_need_not_be_in_the_future(workspace):
+    rows = rows_of(0).drop("fraud").with_columns(pl.col("time").dt.offset_by("-7y"))
+    ingest(workspace, rows, history=True)
+    with pytest.raises(Refused, match="over two years after its transaction"):
+        label(workspace, chargebacks(rows["id"][:1], on=date(2021, 1, 20)))
+
+
+def test_dropped_reports_do_not_pass_for_genuine_unless_accepted(workspace, one):
+    dates = pl.Series([str(day(1))] * 17 + ["soon"] * 3)
+    reports = chargebacks(rows_of(0)["id"][:20], on=dates)
+    with pytest.raises(Refused, match=r"3 of 20 rows are bad.*--accept"):
+        label(workspace, reports)
+    assert count(workspace, "label_arrivals") == 0
+    assert label(workspace, reports, accept=True).rows_stored == 17
+
+
 def test_a_chargeback_file_alone_is_enough_to_train_on_the_first_day(workspace):
     ingest(workspace, rows_of(0, 13).drop("fraud"), history=True)
     with pytest.raises(CannotTrain, match=r"No labels cover.*fraud labels"):

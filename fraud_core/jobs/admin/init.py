@@ -16,6 +16,7 @@ from fraud_core.features.giveaways import giveaway_columns
 from fraud_core.intake.checks import commonest_reasons
 from fraud_core.intake.conventions import Undecided
 from fraud_core.intake.header import Request
+from fraud_core.intake.ids import are_long_numbers
 from fraud_core.intake.reading import Reading
 from fraud_core.intake.sample.guess import FEATURE_LISTS, Guess, guess_settings
 from fraud_core.intake.sample.template import render
@@ -60,8 +61,9 @@ def init_workspace(
 
 
 def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
+    file = guess.file | {"plain_ids": False}  # decided below, from the ids as read
     try:
-        settings = Settings.model_validate({"columns": guess.columns, "file": guess.file})
+        settings = Settings.model_validate({"columns": guess.columns, "file": file})
     except ValidationError as error:
         raise FraudError(f"Name other columns: {error.errors()[0]['msg']}.") from None
     read = partial(read_transactions, sample, settings, secrets.token_bytes(32), scratch=scratch)
@@ -78,9 +80,12 @@ def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
         guess.notes.append("The sample has no labels. Load chargebacks with `fraud labels`.")
     if reading.rows.is_empty():
         return {}
-    # Those that looked like card numbers are tokens by now, so most are not.
-    if reading.rows["transaction_id"].str.contains("^[0-9]{12,19}$").sum() > len(reading.rows) / 2:
+    if len(settings.columns.id) == 1 and are_long_numbers(reading.rows["transaction_id"]):
         guess.file["plain_ids"] = True
+        guess.notes.append(
+            "The ids are long numbers, and are stored as they are. If a card number can ever be "
+            "among them, set file.plain_ids = false."
+        )
     if reading.has_labels:
         _leave_out_giveaways(guess, reading.rows)
         _shorten_delay(guess, reading.rows)

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-import shutil
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -46,16 +46,13 @@ Loader = Callable[[Transaction, Batch], None]
 
 @contextmanager
 def arrival(workspace: Workspace) -> Iterator[tuple[Transaction, Path]]:
-    """One file's transaction and its private scratch folder. Files are loaded one at a time."""
+    """One file's transaction, and the folder for its scratch files. Files load one at a time.
+
+    A scratch file may hold card numbers, so it is given no name and cannot outlast a crash.
+    """
     with workspace.transaction() as tx:
         tx.lock("arrivals")
-        scratch = workspace.state / "scratch"
-        shutil.rmtree(scratch, ignore_errors=True)  # left by a crash
-        scratch.mkdir(mode=0o700)
-        try:
-            yield tx, scratch
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        yield tx, workspace.state
 
 
 def reading_settings(settings: Settings) -> str:
@@ -63,17 +60,29 @@ def reading_settings(settings: Settings) -> str:
     dump = settings.model_dump_json(
         include={"timezone": True, "columns": True, "file": True, "labels": True},
         exclude={"labels": {"delay_days", "final_days"}},
+        exclude_unset=True,  # writing `plain_ids = false` answers a refusal
     )
     return hashlib.sha256(dump.encode()).hexdigest()[:16]
 
 
+def shown_name(name: str) -> str:
+    """A file's name may hold a card number, or bytes that are no text."""
+    return scrub(os.fsencode(name).decode(errors="replace"))
+
+
 def load(
-    tx: Transaction, settings: Settings, path: Path, scratch: Path, kind: str, loader: Loader
+    tx: Transaction,
+    settings: Settings,
+    path: Path,
+    scratch: Path,
+    kind: str,
+    loader: Loader,
+    name: str | None = None,
 ) -> Any:
     """Load a file unless it was loaded before. Returns its row of `fraud.batches` either way."""
-    name, read_under = scrub(path.name), reading_settings(settings)
+    name, read_under = shown_name(name or path.name), reading_settings(settings)
     if not path.is_file():
-        raise FraudError(f"There is no file {scrub(str(path))}.")
+        raise FraudError(f"There is no file {shown_name(str(path))}.")
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -2,8 +2,12 @@
 
 import hashlib
 import logging
+import os
+import shutil
+import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,8 +17,8 @@ import psutil
 from fsspec.implementations.local import LocalFileSystem
 
 from fraud_core.errors import FraudError
-from fraud_core.intake.cards import scrub
 from fraud_core.jobs.loading import batches
+from fraud_core.jobs.loading.batches import shown_name
 from fraud_core.jobs.loading.ingest import store_transactions
 from fraud_core.jobs.loading.labels import store_labels
 from fraud_core.workspace import Workspace
@@ -25,6 +29,8 @@ LABELS = "labels/"
 # What uploaders call a file until it is whole, and what they leave beside it.
 IGNORED_SUFFIXES = {".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload", ".uploading"}
 IGNORED_SUFFIXES |= {".done", ".ok", ".lock", ".md5", ".sha256", ".sig", ".md"}
+# What Spark and Windows leave in a folder.
+IGNORED_NAMES = {"_SUCCESS", "_temporary", "Thumbs.db", "desktop.ini"}
 
 
 class StillUploading(Exception):
@@ -47,16 +53,36 @@ class _Inbox:
 
     def stamps(self) -> dict[str, str]:
         """Each file's name, and something that changes when the file does."""
-        if self.is_local and not Path(self.root).is_dir():
-            raise FraudError(f"The inbox {self.root} is not a folder. Create it, or set `inbox`.")
-        found = self.files.find(self.root, detail=True)
-        names = {path.removeprefix(self.path("")): info for path, info in found.items()}
-        stamps = {
-            name: self.stamp(name) if info.get("islink") else _stamp(info)
-            for name, info in sorted(names.items())
-            if _is_data(name)
-        }
-        return {name: stamp for name, stamp in stamps.items() if stamp}
+        stamps = self._in_folder() if self.is_local else self._in_store()
+        return {name: stamp for name, stamp in sorted(stamps.items()) if stamp and _is_data(name)}
+
+    def _in_store(self) -> dict[str, str | None]:
+        try:
+            found = self.files.find(self.root, detail=True)
+        except Exception as error:  # each store has errors of its own, as for missing credentials
+            raise FraudError(f"The inbox can't be listed: {error}") from None
+        return {path.removeprefix(self.path("")): _stamp(info) for path, info in found.items()}
+
+    def _in_folder(self) -> dict[str, str | None]:
+        """Not by fsspec, to which an unreadable folder is empty and a linked one a file."""
+        root = Path(self.root)
+        if not root.is_dir():
+            raise FraudError(f"The inbox {root} is not a folder. Create it, or set `inbox`.")
+
+        def unreadable(error: OSError) -> None:
+            problem = f"The folder {shown_name(error.filename)} can't be read: {error.strerror}."
+            if Path(error.filename) in (root, root / LABELS):
+                raise FraudError(problem)
+            log.warning(problem)  # such as lost+found, which must not hold up the rest
+
+        names = []
+        for folder, folders, files in os.walk(root, onerror=unreadable, followlinks=True):
+            if any(map(Path(folder).samefile, Path(folder).parents)):  # a link leads in a circle
+                folders.clear()
+                continue
+            folders[:] = [name for name in folders if not _is_hidden(name)]
+            names += [str(Path(folder, name).relative_to(root)) for name in files]
+        return {name: self.stamp(name) for name in names}
 
     def stamp(self, name: str) -> str | None:
         try:
@@ -78,15 +104,20 @@ class _Inbox:
             if self.stamp(name) == stamp and Path(self.path(name)).resolve() not in being_written
         ]
         for name in stamps.keys() - whole:
-            log.info("%s is still being written, and is left for the next run", scrub(name))
+            log.info("%s is still being written, and is left for the next run", shown_name(name))
         return whole
 
-    def fetch(self, name: str, scratch: Path) -> Path:
+    @contextmanager
+    def fetched(self, name: str, scratch: Path) -> Iterator[Path]:
         if self.is_local:
-            return Path(self.path(name))
-        copy = scratch / PurePosixPath(name).name
-        self.files.get_file(self.path(name), str(copy))
-        return copy
+            yield Path(self.path(name))
+            return
+        # The copy has no name but its descriptor's, so it goes when the process does.
+        with tempfile.TemporaryFile(dir=scratch) as copy:
+            with self.files.open(self.path(name)) as remote:
+                shutil.copyfileobj(remote, copy)
+            copy.seek(0)
+            yield Path(f"/dev/fd/{copy.fileno()}")
 
 
 def pending_files(workspace: Workspace) -> list[str]:
@@ -106,8 +137,9 @@ def load_pending(workspace: Workspace, name: str) -> None:
         with batches.arrival(workspace) as (tx, scratch):
             if not (stamp := inbox.stamp(name)):
                 raise StillUploading
-            path = inbox.fetch(name, scratch)
-            row = batches.load(tx, settings, path, scratch, kind, partial(store, workspace))
+            loader, file_name = partial(store, workspace), PurePosixPath(name).name
+            with inbox.fetched(name, scratch) as path:
+                row = batches.load(tx, settings, path, scratch, kind, loader, file_name)
             if inbox.stamp(name) != stamp:
                 raise StillUploading
             noted = _with_settings(workspace, stamp) if batches.problem_of(row) else stamp
@@ -115,7 +147,7 @@ def load_pending(workspace: Workspace, name: str) -> None:
                 "batches.note_inbox_file", name=_key(name), stamp=noted, batch_id=row.batch_id
             )
     except StillUploading:
-        log.info("%s changed while it was read, and is left for the next run", scrub(name))
+        log.info("%s changed while it was read, and is left for the next run", shown_name(name))
         return
     batches.raise_problem(row)
 
@@ -146,14 +178,20 @@ def _pending(workspace: Workspace, labels: bool) -> list[str]:
     return inbox.whole(new, workspace.settings.file.settle_seconds)
 
 
+def _is_hidden(part: str) -> bool:
+    return part.startswith((".", "~$")) or part in IGNORED_NAMES
+
+
 def _is_data(name: str) -> bool:
     path = PurePosixPath(name)
-    hidden = any(part.startswith((".", "~$")) for part in path.parts) or path.name == "_SUCCESS"
+    hidden = any(map(_is_hidden, path.parts))
     return not (hidden or name.endswith("/") or not name or path.suffix.lower() in IGNORED_SUFFIXES)
 
 
 def _stamp(info: dict[str, Any]) -> str:
-    return f"{info['size']}/{info.get('mtime') or info.get('LastModified') or info.get('updated')}"
+    # A store's tag comes first: S3's time may have milliseconds in a listing, but none in `info`.
+    version = next(filter(None, map(info.get, ("ETag", "etag", "mtime", "modify"))), "")
+    return f"{info['size']}/{version}".replace('"', "")
 
 
 def _with_settings(workspace: Workspace, stamp: str) -> str:

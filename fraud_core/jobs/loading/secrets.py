@@ -36,7 +36,9 @@ def card_key(workspace: Workspace) -> bytes:
                     file.flush()
                     os.fsync(file.fileno())
                 draft.replace(path)
-    return path.read_text().strip().encode()
+    if len(key := path.read_text().strip()) < MIN_KEY_LENGTH:
+        raise FraudError(f"{path} is too short to be a card key. Put the original back.")
+    return key.encode()
 
 
 def checked_card_key(workspace: Workspace, tx: Transaction) -> bytes:
