@@ -41,6 +41,7 @@ x-airflow: &airflow
   image: fraud-monitor:0.1.0
   pull_policy: never
   init: true
+  logging: { driver: local } # which, unlike the default, is limited in size
   restart: unless-stopped
   environment: *environment
   volumes:
@@ -61,6 +62,7 @@ services:
     command: >-
       postgres -c shared_buffers=1GB -c work_mem=64MB -c maintenance_work_mem=256MB
       -c max_wal_size=4GB -c max_connections=200 -c random_page_cost=1.1
+      -c client_connection_check_interval=1s
       -c log_min_messages=log -c log_min_error_statement=panic -c log_error_verbosity=terse
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run scripts/compose-env}

@@ -14,7 +14,7 @@ OLDEST_MAJOR = 15
 HOW_TO_INSTALL = """Install it, or set FRAUD_DATABASE_URL to use a server you have:
   Debian, Ubuntu  sudo apt-get install postgresql
   macOS           brew install postgresql@17
-  without root    conda install -c conda-forge postgresql"""
+  without root    conda install -c conda-forge postgresql=17"""
 
 # Debian, Red Hat and Homebrew all keep the server off the PATH.
 _USUAL_FOLDERS = (
@@ -25,15 +25,15 @@ _USUAL_FOLDERS = (
 )
 
 
-def installed(program: str = "initdb") -> dict[int, Path]:
+def installed(program: str = "postgres") -> dict[int, Path]:
     """For each major version, the folder that has this program."""
     folders = [folder for pattern in _USUAL_FOLDERS for folder in Path("/").glob(pattern)]
     beside_python = Path(sys.prefix, "services", "bin")  # where `make setup` puts conda-forge's
-    search_path = os.pathsep.join([str(beside_python), *os.get_exec_path()])
-    if on_path := shutil.which(program, path=search_path):
-        folders.append(Path(on_path).resolve().parent)
+    for place in [str(beside_python), *os.get_exec_path()]:
+        if on_path := shutil.which(program, path=place):
+            folders.append(Path(on_path).resolve().parent)
     found: dict[int, Path] = {}
-    for folder in folders:
+    for folder in dict.fromkeys(folders):
         if (folder / program).exists():
             banner = subprocess.run([folder / program, "--version"], capture_output=True).stdout
             if major := re.search(rb"\d+", banner):

@@ -49,6 +49,8 @@ checkpoint_timeout = 15min
 random_page_cost = 1.1
 # Containers have too small a /dev/shm for parallel queries.
 dynamic_shared_memory_type = mmap
+# Or a killed step's query would run to its end, holding its locks against the retry.
+client_connection_check_interval = 1s
 
 # Errors and statements quote values, so only the server's own events are logged.
 log_min_messages = log

@@ -136,3 +136,14 @@ def test_missing_programs_are_explained(tmp_path, monkeypatch):
         server.ensure_running(tmp_path)
     with pytest.raises(FraudError, match="made by PostgreSQL 16"):
         programs.matching(16)
+
+
+def test_every_server_on_the_path_is_found_but_no_client_package(tmp_path, monkeypatch):
+    # Homebrew's libpq has initdb, and no server.
+    for major, program in {97: "postgres", 98: "postgres", 99: "initdb"}.items():
+        fake = tmp_path / str(major) / program
+        fake.parent.mkdir()
+        fake.write_text(f"#!/bin/sh\necho '{program} (PostgreSQL) {major}.1'\n")
+        fake.chmod(0o755)
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, sorted(tmp_path.iterdir()))))
+    assert (programs.matching(97).name, programs.newest().name) == ("97", "98")
