@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from typing import Any
 
 import psycopg2
+from psycopg2.errors import InvalidParameterValue
 from psycopg2.extensions import parse_dsn
 from psycopg2.extras import NamedTupleCursor
 
@@ -16,7 +17,7 @@ from fraud_core.errors import FraudError
 
 @cache
 def query(name: str) -> str:
-    """The text under `-- name: last_day` in `sql/queries/clock.sql`, for `clock.last_day`."""
+    """The text under `-- name: expire` in `sql/queries/ledger.sql`, for `ledger.expire`."""
     file, title = name.split(".")
     text = (assets.SQL / "queries" / f"{file}.sql").read_text(encoding="utf-8")
     pieces = re.split(r"^-- name: (\w+)$", text, flags=re.MULTILINE)
@@ -53,15 +54,29 @@ class Transaction:
 def plain_url(url: str) -> str:
     """The URL as libpq takes it, without SQLAlchemy's `+driver`."""
     url = re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", url)
+    # libpq's messages would quote the password. A bare @ or / moves some of it to host or port.
+    with suppress(psycopg2.ProgrammingError):
+        parts = parse_dsn(url)
+        host, port = parts.get("host", ""), parts.get("port", "")
+        if (host.startswith("/") or "@" not in host) and re.fullmatch(r"[\d,]*", port):
+            return url
+    raise FraudError(
+        "FRAUD_DATABASE_URL must look like postgresql://user:password@host:5432/database, "
+        "with any special character in the password percent-encoded."
+    )
+
+
+def _set_up(cursor: NamedTupleCursor, timezone: str) -> None:
+    """Until the transaction ends, which is all that a pooler keeps a session for."""
     try:
-        parse_dsn(url)
-    except psycopg2.ProgrammingError:
-        # libpq's own message would quote the password.
+        cursor.execute(
+            "SET LOCAL timezone = %s; SET LOCAL datestyle = ISO; SET LOCAL jit = off", [timezone]
+        )
+    except InvalidParameterValue:
         raise FraudError(
-            "FRAUD_DATABASE_URL must look like postgresql://user:password@host:5432/database, "
-            "with any special character in the password percent-encoded."
+            f"PostgreSQL does not know the time zone {timezone}. Use its present name, such as "
+            "America/New_York for US/Eastern, or install tzdata-legacy on the server."
         ) from None
-    return url
 
 
 @contextmanager
@@ -70,10 +85,7 @@ def transaction(url: str, timezone: str = "UTC", snapshot: bool = False) -> Iter
         with closing(psycopg2.connect(url, client_encoding="utf8")) as connection:
             connection.set_session("REPEATABLE READ" if snapshot else "READ COMMITTED")
             cursor = connection.cursor(cursor_factory=NamedTupleCursor)
-            cursor.execute(
-                "SET LOCAL timezone = %s; SET LOCAL datestyle = ISO; SET LOCAL jit = off",
-                [timezone],
-            )
+            _set_up(cursor, timezone)
             yield Transaction(cursor)
             connection.commit()
     except psycopg2.OperationalError as error:
