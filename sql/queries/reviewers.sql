@@ -40,6 +40,12 @@ REVOKE ALL ON ALL TABLES IN SCHEMA fraud FROM {login};
 REVOKE ALL ON ALL ROUTINES IN SCHEMA fraud FROM {login};
 REVOKE ALL ON SCHEMA fraud FROM {login};
 
+-- name: may_review
+SELECT EXISTS (
+    SELECT FROM pg_roles
+    WHERE rolname = %(login)s AND has_table_privilege(oid, 'fraud.review_queue', 'SELECT')
+);
+
 -- name: drop_login
 REVOKE ALL ON DATABASE {database} FROM {login};
 DROP ROLE {login};

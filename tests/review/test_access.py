@@ -113,6 +113,15 @@ def test_a_new_password_replaces_the_old_and_removal_keeps_the_work(workspace, n
     assert sql(workspace, "SELECT claimed_by FROM fraud.review_queue") == [(None,)]
 
 
+def test_a_removal_that_leaves_access_through_a_role_says_so(workspace, server_url):
+    name = unique_name()
+    administer(server_url, f"CREATE ROLE {name} LOGIN IN ROLE fraud_reviewer")
+    reviewers.admit_existing(workspace, name)
+    with pytest.raises(FraudError, match="can still review"):
+        reviewers.remove_reviewer(workspace, name)
+    assert reviewers.list_reviewers(workspace) == []
+
+
 @pytest.mark.parametrize("name", ['a"; DROP TABLE x;--', "", "x" * 64, "pg_monitor", "public"])
 def test_a_bad_name_is_refused_before_the_database_is_asked(name):
     with pytest.raises(FraudError, match="name"):

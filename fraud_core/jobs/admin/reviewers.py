@@ -85,7 +85,14 @@ def remove_reviewer(workspace: Workspace, name: str) -> bool:
         tx.execute("reviewers.unlist", login=name)
         if found.is_taken and not found.is_owner:
             logins.revoke(tx, name)
-        return found.is_ours and logins.drop_unless_needed(tx, name)
+        dropped = found.is_ours and logins.drop_unless_needed(tx, name)
+        may_review = tx.value("reviewers.may_review", login=name)
+    if may_review:
+        raise FraudError(
+            f"{name} is off the list, but can still review through a role of theirs. Ask an "
+            f'administrator to revoke it, as in: REVOKE fraud_reviewer FROM "{name}"'
+        )
+    return dropped
 
 
 def list_reviewers(workspace: Workspace) -> list[Any]:
