@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fraud_core.costs import Flags, Floats
+from fraud_core.reports.weighted import commonest, quantiles
 
 SCORE = "probability"
 DECILES = np.arange(1, 10) / 10
@@ -98,17 +99,8 @@ def learn_baseline(sample: pl.DataFrame, features: list[str]) -> Baseline:
 
 def _marks(column: pl.Series, weight: Floats) -> Marks:
     if column.dtype == pl.String:
-        frame = pl.DataFrame({"value": column, "weight": weight}).drop_nulls()
-        totals = frame.group_by("value").agg(pl.col("weight").sum())
-        commonest = totals.sort("weight", "value", descending=True)["value"].to_list() or [""]
-        return (commonest * CATEGORIES)[:CATEGORIES]
-    values = column.to_numpy()
-    known = np.isfinite(values)
-    if not known.any():
-        return [0.0] * len(DECILES)
-    return np.quantile(
-        values[known], DECILES, weights=weight[known], method="inverted_cdf"
-    ).tolist()
+        return ((commonest(column, weight) or [""]) * CATEGORIES)[:CATEGORIES]
+    return quantiles(column.to_numpy(), weight, DECILES) or [0.0] * len(DECILES)
 
 
 def _meets(column: pl.Series, marks: Marks) -> Flags:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from fraud_core.costs import Flags, Floats
+from fraud_core.reports.weighted import commonest, quantiles
 
 POINTS = 80
 PROBABILITY_BANDS = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.6]
@@ -77,22 +78,17 @@ def _distribution(column: pl.Series, is_fraud: Flags, weight: Floats) -> list[li
 
 
 def _category_bars(column: pl.Series, weight: Floats) -> tuple[Any, list[str]]:
-    frame = pl.DataFrame({"value": column.fill_null("missing"), "weight": weight})
-    totals = frame.group_by("value").agg(pl.col("weight").sum())
-    labels = totals.sort("weight", "value", descending=True)["value"].head(BARS).to_list()
-    bar = frame["value"].replace_strict(labels, list(range(len(labels))), default=len(labels))
+    column = column.fill_null("missing")
+    labels = commonest(column, weight)[:BARS]
+    bar = column.replace_strict(labels, list(range(len(labels))), default=len(labels))
     return bar.to_numpy(), [*labels, "any other"]
 
 
 def _number_bars(values: Floats, weight: Floats) -> tuple[Any, list[str]]:
-    known = np.isfinite(values)
-    if not known.any():
+    if not (marks := quantiles(values, weight, np.arange(1, BARS) / BARS)):
         return np.zeros(len(values), dtype=int), ["missing"]
-    marks = np.quantile(
-        values[known], np.arange(1, BARS) / BARS, weights=weight[known], method="inverted_cdf"
-    )
     cuts = sorted({float(f"{mark:.2g}") for mark in marks})
     names = [f"{cut:,.0f}" if abs(cut) >= 100 else f"{cut:g}" for cut in cuts]
     labels = [*(f"up to {name}" for name in names), f"above {names[-1]}", "missing"]
     bar = np.searchsorted(np.array(cuts, dtype=values.dtype), values)
-    return np.where(known, bar, len(labels) - 1), labels
+    return np.where(np.isfinite(values), bar, len(labels) - 1), labels

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
+from fraud_core.settings.review import CENTURY
 from fraud_core.settings.section import Section
 
 
@@ -11,7 +12,7 @@ class Monitoring(Section):
     drift_threshold: float = Field(default=0.08, gt=0, le=1)
     volume_factor: float = Field(default=3.0, gt=1)
     calibration_factor: float = Field(default=2.0, gt=1)
-    retrain_gap_days: int = Field(default=7, ge=1)
+    retrain_gap_days: int = Field(default=7, ge=1, le=CENTURY)
     max_model_age_days: int = Field(default=60, ge=1)
     max_label_gap_days: int = Field(default=14, ge=0)
     max_silence_hours: float = Field(default=48, gt=0)

@@ -24,20 +24,24 @@ ORDER BY business_day;
 -- A product that underflows is an error in PostgreSQL, so vanishing probabilities are left out.
 -- OFFSET 0 has each loss converted once.
 WITH sums AS (
-    SELECT is_alerted, sum(probability) AS frauds, sum(probability * loss) AS loss,
-        sum(probability * loss * loss) AS squares
-    FROM (
-        SELECT probability, loss::float8, transaction_id IN (
-            SELECT transaction_id FROM fraud.alerts WHERE business_day = %(day)s AND NOT is_overflow
-        ) AS is_alerted
-        FROM fraud.scores
-        WHERE business_day = %(day)s AND loss > 0 AND probability > 1e-100
-            AND part_id <> ALL (ARRAY(
+    SELECT of_rows, summed.* FROM (VALUES ('scored'), ('caught')) AS kinds (of_rows), LATERAL (
+        SELECT
+            coalesce(sum(probability), 0) AS frauds,
+            coalesce(sum(probability * loss), 0) AS loss,
+            coalesce(sum(probability * loss * loss), 0) AS squares
+        FROM (
+            SELECT probability, loss::float8 FROM (
+                SELECT business_day, part_id, probability, loss FROM fraud.scores WHERE of_rows = 'scored'
+                UNION ALL
+                SELECT business_day, part_id, probability, loss FROM fraud.alerts
+                WHERE of_rows = 'caught' AND NOT is_overflow
+            ) AS either
+            WHERE business_day = %(day)s AND loss > 0 AND probability > 1e-100 AND part_id <> ALL (ARRAY(
                 SELECT part_id FROM fraud.scorings WHERE business_day = %(day)s AND in_hindsight
             ))
-        OFFSET 0
-    ) AS scored
-    GROUP BY is_alerted
+            OFFSET 0
+        ) AS chosen
+    ) AS summed
 )
 INSERT INTO fraud.monitored_days (
     business_day, parts, expected_caught, expected_missed, expected_loss_caught, expected_loss_missed,
@@ -45,12 +49,11 @@ INSERT INTO fraud.monitored_days (
 )
 SELECT
     %(day)s, %(parts)s,
-    coalesce(caught.frauds, 0), coalesce(missed.frauds, 0),
-    coalesce(caught.loss, 0), coalesce(missed.loss, 0),
-    coalesce(caught.squares, 0), coalesce(missed.squares, 0)
-FROM (SELECT) AS always
-LEFT JOIN sums AS caught ON caught.is_alerted
-LEFT JOIN sums AS missed ON NOT missed.is_alerted
+    caught.frauds, greatest(scored.frauds - caught.frauds, 0),
+    caught.loss, greatest(scored.loss - caught.loss, 0),
+    caught.squares, greatest(scored.squares - caught.squares, 0)
+FROM sums AS scored, sums AS caught
+WHERE scored.of_rows = 'scored' AND caught.of_rows = 'caught'
 ON CONFLICT (business_day) DO UPDATE SET
     parts = excluded.parts,
     expected_caught = excluded.expected_caught,

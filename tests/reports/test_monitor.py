@@ -120,6 +120,7 @@ def test_a_day_that_erasure_emptied_stops_no_check(running):
     erase_card(running, "only")
     score(running, rows_of(NEXT + 1, NEXT + 2))
     monitor(running)
+    assert sql(running, "SELECT min(transactions) FROM fraud.savings_reports") == [(0,)]
     assert recorded(running, NEXT + 2, "alert_volume").state == "ok"
 
 

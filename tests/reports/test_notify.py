@@ -22,7 +22,12 @@ class Hook(BaseHTTPRequestHandler):
             self.server.finished.wait()
         else:
             self.send_response(self.server.answer)
+            self.send_header("Location", self.server.url)
             self.end_headers()
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
 
     def log_message(self, *_):
         pass
@@ -73,7 +78,12 @@ def test_nothing_is_posted_until_a_url_is_set(running, hook, monkeypatch):
 
 @pytest.mark.parametrize(
     ("answer", "suffix", "cause"),
-    [(500, "", "HTTP 500"), (None, "", "TimeoutError"), (200, " x", "InvalidURL")],
+    [
+        (500, "", "HTTP 500"),
+        (302, "", "HTTP 302"),
+        (None, "", "TimeoutError"),
+        (200, " x", "InvalidURL"),
+    ],
 )
 def test_a_failing_webhook_is_only_logged_and_never_by_its_url(
     workspace, hook, monkeypatch, caplog, answer, suffix, cause

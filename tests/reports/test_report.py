@@ -10,6 +10,7 @@ import pytest
 
 from fraud_core.errors import FraudError
 from fraud_core.jobs.monitoring.report import write_report
+from fraud_core.store.database import Transaction
 from tests.conftest import fraud, sql
 from tests.reports.nights import FIRST_WEEK, HISTORY, SETTINGS, load, rows_of, score
 from tests.reports.traffic import day
@@ -89,6 +90,23 @@ def test_with_no_model_it_says_to_train(workspace):
     assert "No transactions have been scored yet" in Page(workspace).text
     load(workspace, rows_of(0, 0))
     assert "Run fraud train, then fraud score" in Page(workspace).text
+
+
+def test_the_figures_are_of_one_moment(running, monkeypatch):
+    before, read = Page(running).text, Transaction.rows
+
+    def meanwhile(tx, name, **parameters):
+        if name == "report.weeks":
+            sql(running, "SELECT fraud.resolve_alert(alert_id, 'genuine') FROM fraud.review_queue")
+        return read(tx, name, **parameters)
+
+    monkeypatch.setattr(Transaction, "rows", meanwhile)
+    assert Page(running).text == before != Page(running).text
+
+
+def test_a_private_page_stays_private(workspace):
+    write_report(workspace).chmod(0o600)
+    assert write_report(workspace).stat().st_mode & 0o777 == 0o600
 
 
 def test_users_text_stays_text(running):

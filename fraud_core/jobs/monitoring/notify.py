@@ -55,15 +55,21 @@ def _webhook(workspace: Workspace) -> str | None:
 def _post(url: str, text: str, **details: Any) -> None:
     from http.client import HTTPException
     from urllib.error import HTTPError
-    from urllib.request import Request, urlopen
+    from urllib.request import HTTPRedirectHandler, Request, build_opener
 
     from fraud_core.intake.cards import scrub
+
+    class NoRedirect(HTTPRedirectHandler):
+        """urllib would follow one with a GET, which drops the message and looks like success."""
+
+        def redirect_request(self, *_: Any) -> None:
+            return None
 
     # Chat services read <...> as a mention or a link, and a file's name could hold either.
     body = json.dumps({"text": html.escape(scrub(text), quote=False), **details}).encode()
     try:
         request = Request(url, body, {"Content-Type": "application/json"})
-        urlopen(request, timeout=TIMEOUT_SECONDS).close()
+        build_opener(NoRedirect).open(request, timeout=TIMEOUT_SECONDS).close()
     except (OSError, HTTPException, ValueError) as error:
         # The URL is a secret, and an error's own words may quote it.
         kind = type(getattr(error, "reason", error)).__name__

@@ -1,5 +1,6 @@
 """Write the HTML report."""
 
+import shutil
 from pathlib import Path
 
 from fraud_core.errors import FraudError
@@ -19,14 +20,21 @@ def write_report(workspace: Workspace, path: Path | None = None) -> Path:
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise FraudError(f"Can't write {path}. Name an ordinary file in a folder that exists.")
     draft = path.with_name(f".{path.name}.draft")
-    with workspace.transaction() as tx:
+    with workspace.transaction() as tx, workspace.transaction(snapshot=True) as snapshot:
         # Monitoring's lock is held to the end, so two writers never share the draft.
-        draft.write_text(render(read_contents(tx, workspace.settings)), encoding="utf-8")
+        page = render(read_contents(tx, workspace.settings, snapshot))
+        draft.write_text(page, encoding="utf-8")
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     return path
 
 
-def read_contents(tx: Transaction, settings: Settings) -> Contents:
+def read_contents(
+    tx: Transaction, settings: Settings, snapshot: Transaction | None = None
+) -> Contents:
+    """Money that is read from a `snapshot` adds up even while reviewers work."""
+    money = snapshot or tx
     checks = check_new_days(tx, settings)
     clock = tx.row("monitoring.clock", delay_days=settings.labels.delay_days)
     champion, retraining = tx.row("monitoring.champion"), tx.row("report.retraining")
@@ -35,12 +43,12 @@ def read_contents(tx: Transaction, settings: Settings) -> Contents:
     return Contents(
         settings=settings,
         checks=checks,
-        days=tx.rows("report.days", maturity_days=clock.maturity_days),
-        weeks=tx.rows("report.weeks"),
-        total=tx.row("report.total"),
-        queue=tx.row("report.queue"),
-        top_alerts=tx.rows("report.top_alerts"),
-        capacity=tx.rows("report.capacity"),
+        days=money.rows("report.days", maturity_days=clock.maturity_days),
+        weeks=money.rows("report.weeks"),
+        total=money.row("report.total"),
+        queue=money.row("report.queue"),
+        top_alerts=money.rows("report.top_alerts"),
+        capacity=money.rows("report.capacity"),
         champion=champion,
         curves=profile.curves if profile else {},
         descriptions={name: f.description for name, f in features.items()} | {SCORE: "the score"},

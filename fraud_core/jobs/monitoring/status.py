@@ -21,8 +21,8 @@ class Status:
         overflow = f" and {night.overflow:,} beyond capacity" if night.overflow else ""
         hindsight = f" ({night.hindsight:,} in hindsight, not counted)" if night.hindsight else ""
         return (
-            f"Night of {night.business_day}: {count(night.transactions, 'transaction')}{hindsight}, "
-            f"{count(night.alerts, 'alert')}{overflow}, "
+            f"Night of {night.business_day}: {count(night.transactions, 'transaction')}"
+            f"{hindsight}, {count(night.alerts, 'alert')}{overflow}, "
             f"expected savings {night.expected_savings:,.2f} "
             f"at a recovery rate of {rate(night.recovery_rate)}. "
             f"The queue holds {count(self.open_alerts, 'alert')}."
