@@ -108,7 +108,7 @@ LEFT JOIN (
 SELECT * FROM fraud.drift WHERE business_day = %(night)s ORDER BY severity DESC, feature;
 
 -- name: ledger
--- The days that say something of the model: erasure or hindsight may have left a day no rows.
+-- A day that was all scored in hindsight says nothing of the model.
 SELECT
     monitored_days.*, transactions - hindsight AS transactions, alerts + overflow AS alerts, is_covered,
     frauds_caught, frauds_missed, loss_caught, loss_missed,

@@ -45,10 +45,10 @@ def dearer(first, last):
     return rows_of(first, last).with_columns((pl.col("amount") * 1.5).round(2))
 
 
-def load(workspace, rows, name=None, **options):
+def load(workspace, rows, name=None, history=False):
     path = workspace.root / (name or f"{rows['id'][0]}.parquet")
     rows.write_parquet(path)
-    ingest_file(workspace, path, **options)
+    ingest_file(workspace, path, history)
 
 
 def score(workspace, rows):

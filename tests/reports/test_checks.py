@@ -40,6 +40,10 @@ def test_alert_volume(today, state):
     assert model_checks.alert_volume(ledger(15, 14, **today), day(14), 3).state == state
 
 
+def test_a_night_with_nothing_to_judge_is_not_given_an_earlier_nights_volume():
+    assert model_checks.alert_volume(ledger(15, 14, alerts=400), day(15), 3).state == "pending"
+
+
 def test_a_handful_of_alerts_is_never_unusual():
     days = ledger(15, 0, alerts=1)
     days[-1].alerts = 8

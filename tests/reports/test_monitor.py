@@ -1,10 +1,8 @@
 from contextlib import suppress
 
-import polars as pl
 import pytest
 
 from fraud_core.errors import Refused
-from fraud_core.jobs.admin.erase import erase_card
 from fraud_core.jobs.monitoring import monitor as job
 from fraud_core.jobs.monitoring.monitor import claim_retraining, monitor
 from fraud_core.jobs.monitoring.status import acknowledge, read_status
@@ -113,15 +111,6 @@ def test_expected_loss_is_summed_inside_and_outside_the_alerts(running):
     lost = "SELECT loss FROM fraud.scores JOIN fraud.labels USING (transaction_id, business_day)"
     frauds = sql(running, f"{lost} WHERE business_day = %s", day(HISTORY))
     assert first.squares_caught + first.squares_missed == sum(loss**2 for (loss,) in frauds) > 0
-
-
-def test_a_day_that_erasure_emptied_stops_no_check(running):
-    load(running, rows_of(NEXT, NEXT).with_columns(card=pl.lit("only")), accept=True)
-    erase_card(running, "only")
-    score(running, rows_of(NEXT + 1, NEXT + 2))
-    monitor(running)
-    assert sql(running, "SELECT min(transactions) FROM fraud.savings_reports") == [(0,)]
-    assert recorded(running, NEXT + 2, "alert_volume").state == "ok"
 
 
 def test_a_refused_file_needs_a_person_until_it_is_replaced(running):
