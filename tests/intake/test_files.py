@@ -5,17 +5,23 @@ import gzip
 import io
 import json
 import lzma
+import uuid
 import zipfile
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
 from fraud_core.errors import Refused
 from fraud_core.intake.cards import card_token
+from fraud_core.intake.header import Request
 from fraud_core.intake.readers import delimited, text
+from fraud_core.intake.tables import read_table
+from fraud_core.settings.data import File
 from tests.intake.samples import HEADER, KEY, ROWS, VISA, as_csv, stored, with_columns
 
 CLEAN = as_csv()
@@ -221,6 +227,32 @@ def test_typed_numbers_need_no_decimal_mark(read):
     rows = [[*TYPED[0][:4], 1.234, 0]]
     for content in (json_lines(rows), workbook(day=[HEADER, *rows])):
         assert read(content, formats={"file.decimal": ","}).rows["amount"][0] == 1.234
+
+
+def test_parquet_with_an_offset_for_a_zone_uuids_and_wide_decimals(read):
+    id, at = uuid.UUID(int=2**127), datetime.fromisoformat("2026-03-14 15:00+05:30")
+    buffer = io.BytesIO()
+    amounts = pa.array([Decimal("57.16")], pa.decimal256(76, 38))
+    columns = {"id": pa.array([id.bytes], pa.uuid()), "time": [at], "amount": amounts}
+    pq.write_table(pa.table(columns), buffer)
+    rows = read(buffer.getvalue(), columns={"card": [], "entities": []}).rows
+    assert rows["transaction_id", "occurred_at", "amount"].rows() == [(str(id), at, 57.16)]
+
+
+def test_a_sample_takes_only_the_first_rows_of_parquet(tmp_path):
+    (tmp_path / "day").write_bytes(parquet())
+    cells = read_table(tmp_path / "day", Request("file", File(), 1, max_rows=2), tmp_path).cells
+    assert cells["id"].to_list() == ["000123", "123"]
+
+
+def test_a_cell_with_an_error_is_not_called_damage(read):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, HEADER)
+        sheet.write_formula(1, 3, "=-Shop", None, "#NAME?")
+    with pytest.raises(Refused, match="cell shows an error"):
+        read(buffer.getvalue())
 
 
 def test_typed_date_and_time_columns(read):

@@ -3,6 +3,7 @@
 from typing import IO
 
 import polars as pl
+import pyarrow as pa
 
 from fraud_core.errors import Refused
 from fraud_core.intake.header import LINE, Request, Table, locate, quoted
@@ -14,25 +15,38 @@ def recognises(start: bytes) -> bool:
 
 
 def read(file: IO[bytes], request: Request) -> Table:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
-        parquet = pq.ParquetFile(file)
-        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        parquet = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
         header = parquet.schema_arrow.names
-        positions = locate(header, request)
+        wanted = {name: header[at] for name, at in locate(header, request).items()}
+        rows = min(parquet.metadata.num_rows, request.max_rows or 2**62)
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         # Repeated values take next to no room in the file, but eight bytes each once read.
-        cells = min(parquet.metadata.num_rows, request.max_rows or 2**62) * len(positions)
-        size = max(cells * 8, sum(group.total_byte_size for group in groups))
+        size = max(rows * len(wanted) * 8, sum(group.total_byte_size for group in groups))
         check_size(size, request.max_gigabytes)
-        file.seek(0)
-        wanted = {name: header[at] for name, at in positions.items()}
-        rows = pl.read_parquet(file, columns=sorted(set(wanted.values())), n_rows=request.max_rows)
-    except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        names = sorted(set(wanted.values()))
+        whole = rows == parquet.metadata.num_rows
+        table = parquet.read(names) if whole else next(parquet.iter_batches(rows, columns=names))
+        table.validate(full=True)  # polars trusts that text from Arrow is UTF-8
+    except (pa.ArrowException, OSError):
         raise Refused(DAMAGED) from None
-    nested = [name for name, column in wanted.items() if rows[column].dtype.is_nested()]
+    nested = [name for name, column in wanted.items() if pa.types.is_nested(table[column].type)]
     if nested and request.required:
         raise Refused(f"{quoted(nested)} holds lists or records. Export plain columns.")
-    columns = {name: rows[column] for name, column in wanted.items() if name not in nested}
-    return Table(header, pl.DataFrame(columns | {LINE: pl.int_range(1, len(rows) + 1, eager=True)}))
+    columns = {name: _cells(table[column]) for name, column in wanted.items() if name not in nested}
+    lines = pl.int_range(1, len(table) + 1, eager=True)
+    return Table(header, pl.DataFrame(columns | {LINE: lines}))
+
+
+def _cells(column: pa.ChunkedArray) -> pl.Series:
+    """Some of Parquet's types make polars panic, or cannot become text there."""
+    kind = column.type
+    if pa.types.is_timestamp(kind) and kind.tz:  # such as +05:30
+        column = column.cast(pa.timestamp(kind.unit, "UTC"))
+    elif pa.types.is_decimal256(kind):
+        column = column.cast(pa.float64())
+    elif isinstance(kind, pa.BaseExtensionType):  # such as a UUID
+        return pl.Series([value and str(value) for value in column.to_pylist()], dtype=pl.String)
+    return pl.Series(column)

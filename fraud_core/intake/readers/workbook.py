@@ -47,6 +47,8 @@ def read(file: IO[bytes], request: Request) -> Table:
                     tables[name] = _read_sheet(book, name, request)
                 except Refused as refusal:
                     refusals.append(refusal)
+    except fastexcel.CalamineCellError:
+        raise Refused("A cell shows an error, such as #NAME?. Correct or clear it.") from None
     except fastexcel.FastExcelError:
         raise Refused(f"{DAMAGED} A workbook must have no password.") from None
     if len(tables) > 1 and not request.names:
