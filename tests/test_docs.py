@@ -1,9 +1,10 @@
-"""What the manual shows is run, or at least parsed. The reviewer's guide has tests of its own."""
+"""What the manual shows is run. The queries of the reviewer's guide have tests of their own."""
 
 import re
 import shlex
 import shutil
 import tomllib
+import uuid
 from pathlib import Path
 
 import click
@@ -17,6 +18,27 @@ from tests.jobs.traffic import TRAFFIC, count, day, rows_of, save
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# Commands that need a scheduler or minutes of training, and the tests that stand for them.
+RUN_ELSEWHERE = {
+    r"fraud (airflow|up|down)\b": (
+        "operations/test_up.py::test_a_bad_file_fails_one_run_and_holds_up_no_good_one"
+    ),
+    r"docker compose": "operations/test_celery.py::test_selection_survives_a_killed_candidate",
+    r"fraud train .*(--zoo full|--model mlp)": (
+        "models/test_contract.py::test_it_ranks_later_frauds_first_and_counts_them"
+    ),
+}
+# A page's example values, and what takes their place in the small workspace.
+EXAMPLES = {
+    r"(?<=--from )\S+": str(day(17)),
+    r"(?<=--to )\S+": str(day(18)),
+    r"(?<=--as-of )\S+": str(day(16)),
+    r"/backups/": "{root}/",
+    r"'\[(\S+)' '(\S+)\]'": r"\1 \2",  # an [optional VALUE]
+    r"(?<=promote )\S+": "{model}",
+    r"(?<=reviewer add )\S+": f"docs.{uuid.uuid4().hex}",  # logins belong to the whole server
+}
+QUICK_SEARCH = '\n[training]\nfolds = 1\ncandidates = [{ model = "xgboost" }]\n'
 
 
 def blocks(page, language):
@@ -24,15 +46,62 @@ def blocks(page, language):
 
 
 def commands(page):
-    lines = [line for block in blocks(page, "sh|console") for line in block.splitlines()]
-    steps = [step.removeprefix("$ ").strip() for line in lines for step in line.split("&&")]
-    return [shlex.split(step.partition(" > ")[0], comments=True) for step in steps if step]
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    lines += re.findall(r"(?m)^\$ (.*)", "".join(blocks(page, "console")))
+    steps = [step.partition(" > ")[0] for line in lines for step in line.split("&&")]
+    return [words for step in steps if (words := shlex.split(step, comments=True))]
+
+
+def stand_in(words):
+    line = " ".join(words)
+    return next((test for start, test in RUN_ELSEWHERE.items() if re.match(start, line)), None)
 
 
 def run(arguments):
-    done = CliRunner().invoke(fraud, arguments, catch_exceptions=False)
-    assert done.exit_code == 0, done.output
+    card = rows_of(0)["card"][0]  # for a command that asks for one
+    done = CliRunner().invoke(fraud, arguments, input=card, catch_exceptions=False)
+    needs_a_person = arguments == ["status"] and "ATTENTION" in done.output
+    assert done.exit_code == int(needs_a_person), done.output
     return done.output
+
+
+def filled_in(words, **values):
+    line = shlex.join(words)
+    for example, value in EXAMPLES.items():
+        line = re.sub(example, value.format(**values), line)
+    return shlex.split(line)
+
+
+def walk(page, workspace, make_workspace, settings=""):
+    """Run a page's commands in order. Returns what each printed, by its first word."""
+    printed, model = {}, None
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(workspace.root)
+        patch.setenv("FRAUD_DATABASE_URL", workspace.external_url)
+        for words in commands(page):
+            program, *arguments = filled_in(words, root=workspace.root, model=model)
+            if program == "cp":
+                shutil.copy(*arguments)
+            elif program == "mkdir":
+                Path(*arguments).mkdir()
+            elif program == "cd":  # another workspace, so another database
+                patch.chdir(*arguments)
+                patch.setenv("FRAUD_DATABASE_URL", make_workspace().external_url)
+            elif program == "fraud" and not stand_in(words):
+                printed[arguments[0]] = output = run(arguments)
+                if arguments[0] == "init":  # the small edit that a short history needs
+                    config = Path("fraud.toml")
+                    text = re.sub(r"(?m)^delay_days = \d+", "delay_days = 3", config.read_text())
+                    config.write_text(text + settings)
+                elif named := re.findall(r"\b[Mm]odel ([0-9a-f]{4})[0-9a-f]+", output):
+                    model = named[-1]
+    return printed
+
+
+def save_examples(workspace):
+    save(workspace, rows_of(0, 18).drop("fraud"), "history.csv")
+    save(workspace, TRAFFIC.between(day(0), day(18)).chargebacks, "chargebacks.csv")
+    save(workspace, rows_of(19).drop("fraud"), "today.csv")
 
 
 @pytest.fixture(scope="module")
@@ -40,24 +109,8 @@ def walked(make_workspace):
     """A workspace after the README's walk, and what each of its commands printed."""
     workspace = make_workspace()
     workspace.config.unlink()
-    save(workspace, rows_of(0, 18).drop("fraud"), "history.csv")
-    save(workspace, TRAFFIC.between(day(0), day(18)).chargebacks, "chargebacks.csv")
-    save(workspace, rows_of(19).drop("fraud"), "today.csv")
-    printed = {}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(workspace.root)
-        patch.setenv("FRAUD_DATABASE_URL", workspace.external_url)
-        for program, *arguments in commands(PAGES[0]):
-            if program == "cp":
-                shutil.copy(*arguments)
-            elif program == "fraud":
-                printed[arguments[0]] = run(arguments)
-            if arguments[0] == "init":  # the small edit that a short history needs
-                text = re.sub(
-                    r"(?m)^(# )?delay_days = \d+", "delay_days = 3", workspace.config.read_text()
-                )
-                workspace.config.write_text(text)
-        yield workspace, printed
+    save_examples(workspace)
+    return workspace, walk(PAGES[0], workspace, make_workspace)
 
 
 def test_the_readmes_walk_ends_in_alerts_and_a_report(walked):
@@ -73,16 +126,27 @@ def test_queries_run_and_find_rows(walked, page):
         assert sql(walked[0], query) or "rejected_rows" in query
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_commands_and_their_options_exist(page):
-    for program, *arguments in commands(page):
-        command = fraud
-        while program == "fraud" and isinstance(command, click.Group):
-            command = command.commands[arguments.pop(0)]
-        if program == "fraud":
-            command.make_parser(click.Context(command, **command.context_settings)).parse_args(
-                arguments
-            )
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES[1:] if any(words[0] == "fraud" for words in commands(page))],
+    ids=lambda page: page.stem,
+)
+def test_commands_run(walked, make_workspace, page):
+    """Each page starts where the README ends, but with a quicker search."""
+    workspace = make_workspace(walked[0].config.read_text() + QUICK_SEARCH, copy_of=walked[0])
+    save_examples(workspace)
+    walk(page, workspace, make_workspace, QUICK_SEARCH)
+
+
+def test_commands_that_are_not_run_here_are_parsed_and_their_tests_exist():
+    for words in (words for page in PAGES for words in commands(page) if stand_in(words)):
+        file, name = stand_in(words).split("::")
+        assert f"def {name}(" in (ROOT / "tests" / file).read_text()
+        if "fraud" in words:
+            command, arguments = fraud, words[words.index("fraud") + 1 :]
+            while isinstance(command, click.Group):
+                command = command.commands[arguments.pop(0)]
+            command.make_context(command.name, arguments)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
