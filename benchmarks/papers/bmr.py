@@ -73,7 +73,7 @@ def tested(steps: str, model: str, full: bool, seed: int) -> dict[str, Figures]:
     fitted = study.fit_on(recipe, train, seed)
     held, later = study.examples(held_out), study.examples(test)
     calibrator = fit_calibrator(
-        fitted.raw_score(held.features), held.is_fraud, held.loss, held.weight, recipe
+        fitted.raw_score(held.features), held.is_fraud, held.loss, held.weight
     )
     raw = fitted.raw_score(later.features)
     own = sigmoid(raw - fitted.members[0].shift)

@@ -25,7 +25,7 @@ class Known:
     frauds: pl.Series  # row ids
     cleared: pl.Series  # row ids whose latest label says genuine
     covered_through: date
-    labelled_days: list[date]  # whose rows came again, with a label column
+    arrived_by: date
 
     def is_fraud(self) -> pl.Expr:
         return pl.col("row_id").is_in(self.frauds.implode())
@@ -36,9 +36,9 @@ class Known:
     def is_settled(self, maturity_days: int) -> pl.Expr:
         """Mature, and covered by labels: the rows whose silence means genuine."""
         wait, day = timedelta(maturity_days), pl.col("business_day")
-        covered = pl.col("has_labels") | (day <= self.covered_through - wait)
-        if self.labelled_days:
-            covered |= day.is_in(self.labelled_days)
+        # A label column may have come later than its rows, when they were sent again.
+        in_time = (pl.col("labelled_night") <= self.arrived_by).fill_null(True)
+        covered = (pl.col("has_labels") & in_time) | (day <= self.covered_through - wait)
         return covered & (day <= self.night - wait)
 
 
@@ -50,19 +50,15 @@ class Labels:
         labels: pl.DataFrame,
         files: Sequence[tuple[date | None, date]],
         delay_days: int,
-        labelled_later: Sequence[tuple[date, date]] = (),
     ) -> None:
-        """`files` gives each label file's first night, and the night that it covers through.
-
-        `labelled_later` gives each day whose label column came late, and that column's first night.
-        """
+        """`files` gives each label file's first night, and the night that it covers through."""
         undated_history = pl.col("reported_day").is_null() & pl.col("first_night").is_null()
         self._labels = labels.with_columns(
             reported_day=pl.when(pl.col("from_column") | undated_history)
             .then(pl.col("business_day") + timedelta(delay_days))
             .otherwise("reported_day")
         ).sort("rank")
-        self._files, self._labelled_later = files, labelled_later
+        self._files = files
 
     def known(self, night: date, arrived_by: date | None = None) -> Known:
         """A retraining by day also has what came since the night ran: it passes `arrived_by`."""
@@ -77,7 +73,7 @@ class Labels:
             standing.filter("is_fraud")["row_id"],
             standing.filter(~pl.col("is_fraud"))["row_id"],
             min(night, max(covered, default=date(1900, 1, 1))),
-            [day for day, first in self._labelled_later if first <= arrived_by],
+            arrived_by,
         )
 
 

@@ -10,6 +10,7 @@ from fraud_core.settings.section import Section
 
 CARD = "card_id"
 WINDOWS = (1, 7, 30)  # days
+COVERAGE = {"business_day": pl.Date, "has_labels": pl.Boolean, "labelled_night": pl.Date}
 
 
 class FeatureSpec(Section):
@@ -57,7 +58,6 @@ class FeatureSpec(Section):
             "occurred_at": pl.Datetime("us", "UTC"),
             "business_day": pl.Date,
             "first_night": pl.Date,
-            "has_labels": pl.Boolean,
             "amount": pl.Float64,
             "approved": pl.Boolean,
         } | dict.fromkeys(self.keys, pl.String)
@@ -65,10 +65,17 @@ class FeatureSpec(Section):
     @property
     def row_schema(self) -> dict[str, Any]:
         numeric = dict.fromkeys(self.named("numeric"), pl.Float64)
-        return self.history_schema | {"transaction_id": pl.String, CARD: pl.String} | numeric
+        ids = {"transaction_id": pl.String, CARD: pl.String}
+        return self.history_schema | COVERAGE | ids | numeric
 
-    def lacking_in(self, current: "FeatureSpec") -> list[str]:
-        """The columns that this spec needs and that files no longer bring."""
+    def why_unusable(self, settings: Settings) -> str | None:
+        """What keeps a model with these features from scoring under today's settings."""
+        current = self.of(settings)
+        if self.version != current.version:
+            return "was trained on features that this release computes differently"
         lacking = [name for name in self.roles if name not in current.roles]
         lacking += ["card"] * (self.has_card and not current.has_card)
-        return lacking + ["approved"] * (self.has_approved and not current.has_approved)
+        lacking += ["approved"] * (self.has_approved and not current.has_approved)
+        if lacking:
+            return f"was trained with {', '.join(lacking)}, which [columns] no longer has"
+        return None

@@ -20,7 +20,6 @@ def compact(rows: pl.DataFrame, spec: FeatureSpec) -> pl.DataFrame:
         "row_id",
         "business_day",
         "first_night",
-        "has_labels",
         *(
             # A missing category is a category too. A missing card or entity has no history.
             pl.when(pl.col(key).is_not_null() | (key in is_category))
@@ -50,7 +49,9 @@ def visible(
     age = (pl.lit(day).cast(pl.Int32) - pl.col("business_day").cast(pl.Int32)).cast(pl.Int16)
     earlier = pl.col("business_day") < day
     is_fraud = earlier & known.is_fraud()
-    is_judged = earlier & (known.is_settled(spec.delay_days) | known.is_cleared())
+    # Whether a label file has come since is not asked: between weekly files only frauds would be
+    # judged, and rates of 100% would meet a model that has never seen them.
+    is_judged = earlier & ((age >= spec.delay_days) | known.is_cleared())
     return (
         history.lazy()
         .filter(
@@ -58,6 +59,6 @@ def visible(
             pl.col("first_night") <= night,
         )
         .with_columns(**{".age": age, ".fraud": is_fraud, ".genuine": is_judged & ~is_fraud})
-        .drop("row_id", "business_day", "first_night", "has_labels")
+        .drop("row_id", "business_day", "first_night")
         .collect()
     )

@@ -1,6 +1,5 @@
 """Stored transactions and labels, read as the nights that they belong to."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from itertools import groupby
@@ -13,8 +12,6 @@ from fraud_core.features.spec import CARD, FeatureSpec
 from fraud_core.settings import Settings
 from fraud_core.store import labels, parts
 from fraud_core.store.database import Transaction
-
-log = logging.getLogger(__name__)
 
 
 class History:
@@ -30,8 +27,7 @@ class History:
     def read_labels(self, tx: Transaction, first_day: date, last_day: date) -> knowledge.Labels:
         """Every label that the nights of these days could use."""
         stored = labels.between(tx, self.first_day_seen_from(first_day), last_day)
-        files, later = tx.rows("labels.arrivals"), tx.rows("parts.labelled_later")
-        return knowledge.Labels(stored, files, self.spec.delay_days, later)
+        return knowledge.Labels(stored, tx.rows("labels.arrivals"), self.spec.delay_days)
 
     def read_rows(self, tx: Transaction, of_parts: Iterable[Any]) -> pl.DataFrame:
         return pl.concat(parts.read(tx, part, self.spec.row_schema) for part in of_parts)

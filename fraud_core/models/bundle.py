@@ -53,6 +53,12 @@ class Bundle:
     def attributions(self, features: pl.DataFrame) -> Floats:
         return self.fitted.attributions(features)
 
+    def probe_scores(self) -> Floats:
+        """Before and after calibration, so that a change to either shows when it is loaded."""
+        raw = self.fitted.raw_score(self.fitted.probes)
+        probability = self.calibrator.probability(raw, np.geomspace(1, 10_000, len(raw)))
+        return np.append(raw, np.log(probability + 1e-12))
+
     def to_bytes(self) -> bytes:
         files, members = {}, []
         for place, member in enumerate(self.fitted.members):
@@ -72,7 +78,7 @@ class Bundle:
             "members": members,
             "calibrator": self.calibrator.model_dump(),
             "probes": self.fitted.probes.to_dict(as_series=False),
-            "probe_scores": self.fitted.raw_score(self.fitted.probes).tolist(),
+            "probe_scores": self.probe_scores().tolist(),
         }
         files["manifest.json"] = json.dumps(manifest).encode()
         blob = io.BytesIO()
@@ -106,7 +112,9 @@ def _read(archive: zipfile.ZipFile) -> Bundle:
         scorer = kind.from_bytes(archive.read(saved["file"]))
         members.append(Member(Encoder(**saved["encoder"]), scaler, scorer, saved["shift"]))
     fitted = Fitted(manifest["columns"], tuple(members), pl.DataFrame(manifest["probes"]))
-    scores = fitted.raw_score(fitted.probes)
-    if not np.allclose(scores, manifest["probe_scores"], rtol=1e-4, atol=PROBE_TOLERANCE):
+    bundle = Bundle(fitted, Calibrator(**manifest["calibrator"]))
+    if not np.allclose(
+        bundle.probe_scores(), manifest["probe_scores"], rtol=1e-4, atol=PROBE_TOLERANCE
+    ):
         raise UnreadableModel("it no longer gives the scores that it gave when it was saved")
-    return Bundle(fitted, Calibrator(**manifest["calibrator"]))
+    return bundle

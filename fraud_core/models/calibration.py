@@ -1,7 +1,7 @@
 """Raw scores to probabilities: a logistic regression on a smooth, rising curve of the score.
 
 With few frauds the curve is all but straight, which is Platt's method; it gains bends as frauds
-allow. The amount joins in where the score is known, or seen, to be wrong about it.
+allow. The amount joins in where the score is seen to be wrong about it.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from fraud_core.costs import Flags, Floats
-from fraud_core.models.recipe import Recipe
 from fraud_core.models.rows import require_both_classes, sigmoid, tamed
 
 LEAST_FRAUDS = 2
@@ -48,9 +47,7 @@ class Calibrator(BaseModel):
         return terms
 
 
-def fit_calibrator(
-    raw: Floats, is_fraud: Flags, loss: Floats, weight: Floats, recipe: Recipe
-) -> Calibrator:
+def fit_calibrator(raw: Floats, is_fraud: Flags, loss: Floats, weight: Floats) -> Calibrator:
     """`raw` must come from rows that the model did not train on, weighted to the true rate."""
     require_both_classes(is_fraud, LEAST_FRAUDS, "calibration")
     centre = float(np.quantile(raw[is_fraud], 0.25))
@@ -61,7 +58,7 @@ def fit_calibrator(
         return plain
     with_amount = plain.model_copy(update={"loss_cap": cap})
     with_amount, cost = _fitted(with_amount, raw, is_fraud, loss, weight)
-    return with_amount if recipe.weighs_amounts or plain_cost - cost > AMOUNT_EVIDENCE else plain
+    return with_amount if plain_cost - cost > AMOUNT_EVIDENCE else plain
 
 
 def _tamed(raw: Floats, centre: float) -> Floats:

@@ -17,15 +17,17 @@ RESAMPLERS = (
 )
 SELECTORS = ("su", "gain_ratio", "chi2", "relieff", "svm_aw")
 BLEND = "blend"
+KERNEL_ROWS = 5_000  # a kernel matrix is their square
 
 
 @dataclass(frozen=True)
-class Model:
+class Method:
     learner: str  # `module:function` under `learners`, called with (rows, seed, **params)
     params: dict[str, Any] = field(default_factory=dict)  # None: chosen from the data
     scaled: bool = True  # needs inputs of one scale, with no gaps
     weighted: bool = True  # can learn from weighted rows
     max_rows: int | None = None  # for methods whose cost grows faster than the data
+    quick: bool = False  # scores a night in a moment, and so may join a blend
 
 
 _NETWORK = {
@@ -46,8 +48,8 @@ _CNN = _NETWORK | {
 }
 
 MODELS = {
-    "logistic": Model("linear:logistic", {"C": 0.1}),
-    "xgboost": Model(
+    "logistic": Method("linear:logistic", {"C": 0.1}, quick=True),
+    "xgboost": Method(
         "xgb:boost",
         {
             "n_estimators": 250,
@@ -64,8 +66,9 @@ MODELS = {
             "objective": "binary:logistic",
         },
         scaled=False,
+        quick=True,
     ),
-    "catboost": Model(
+    "catboost": Method(
         "cat:boost",
         {
             "iterations": 250,
@@ -77,8 +80,9 @@ MODELS = {
             "grow_policy": "SymmetricTree",
         },
         scaled=False,
+        quick=True,
     ),
-    "random_forest": Model(
+    "random_forest": Method(
         "forests:random_forest",
         {
             "n_estimators": 60,
@@ -88,8 +92,9 @@ MODELS = {
             "max_samples": 4_000,
         },
         scaled=False,
+        quick=True,
     ),
-    "extra_trees": Model(
+    "extra_trees": Method(
         "forests:extra_trees",
         {
             "n_estimators": 100,
@@ -98,36 +103,37 @@ MODELS = {
             "max_features": "sqrt",
             "max_samples": 10_000,
         },
+        quick=True,
     ),
-    "mlp": Model("networks:mlp", _NETWORK | {"depth": 4, "width": 20}),
-    "deep": Model("networks:mlp", _FUSION_PAPER | {"depth": 5, "width": 64}),
-    "wide": Model("networks:mlp", _FUSION_PAPER | {"depth": 1, "width": 5000}, max_rows=12_000),
-    "fusion": Model(
+    "mlp": Method("networks:mlp", _NETWORK | {"depth": 4, "width": 20}),
+    "deep": Method("networks:mlp", _FUSION_PAPER | {"depth": 5, "width": 64}),
+    "wide": Method("networks:mlp", _FUSION_PAPER | {"depth": 1, "width": 5000}, max_rows=12_000),
+    "fusion": Method(
         "networks:fusion",
         _FUSION_PAPER | {"depth": 5, "width": 64, "wide_width": 5000, "joint_width": 16},
         max_rows=12_000,
     ),
-    "cnn": Model("networks:cnn", _CNN, max_rows=3_000),
-    "cnn_svm": Model(
+    "cnn": Method("networks:cnn", _CNN, max_rows=3_000),
+    "cnn_svm": Method(
         "networks:cnn_svm", _CNN | {"C": 100.0, "gamma": 0.9, "kernel": "rbf"}, max_rows=3_000
     ),
-    "naive_bayes": Model("classic:naive_bayes", {"var_smoothing": 0.001}),
-    "lda": Model("linear:lda", {"shrinkage": 0.01}, weighted=False, max_rows=100_000),
-    "qda": Model("classic:qda", {"shrinkage": 0.1}, weighted=False, max_rows=100_000),
-    "knn": Model(
+    "naive_bayes": Method("classic:naive_bayes", {"var_smoothing": 0.001}),
+    "lda": Method("linear:lda", {"shrinkage": 0.01}, weighted=False, max_rows=100_000),
+    "qda": Method("classic:qda", {"shrinkage": 0.1}, weighted=False, max_rows=100_000),
+    "knn": Method(
         "classic:knn", {"n_neighbors": 15, "weights": "uniform"}, weighted=False, max_rows=10_000
     ),
-    "svm": Model("kernels:svm", {"C": 1.0, "gamma": None, "kernel": "rbf"}, max_rows=5_000),
-    "decision_tree": Model(
+    "svm": Method("kernels:svm", {"C": 1.0, "gamma": None, "kernel": "rbf"}, max_rows=KERNEL_ROWS),
+    "decision_tree": Method(
         "forests:decision_tree", {"max_depth": 10, "min_samples_leaf": 10}, scaled=False
     ),
-    "adaboost": Model(
+    "adaboost": Method(
         "classic:adaboost", {"n_estimators": 100, "learning_rate": 1.0}, max_rows=12_000
     ),
-    "lstm": Model(
+    "lstm": Method(
         "networks:lstm", _FUSION_PAPER | {"units": 32, "activation": "tanh"}, max_rows=8_000
     ),
-    "small_cnn": Model(
+    "small_cnn": Method(
         "networks:small_cnn",
         _FUSION_PAPER | {"filters": (8, 8, 8, 8), "kernel_size": 3},
         max_rows=12_000,

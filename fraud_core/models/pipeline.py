@@ -2,11 +2,12 @@
 
 import pkgutil
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fraud_core.costs import Flags, Floats, expected_saving
+from fraud_core.costs import Flags, Floats
 from fraud_core.models.catalogue import MODELS
 from fraud_core.models.encoding import Encoder
 from fraud_core.models.fitted import Fitted, Member
@@ -18,7 +19,8 @@ from fraud_core.settings.money import Costs
 
 LEAST_FRAUDS = 6
 PROBES = 32
-LARGEST_STAKE = 0.98  # a quantile of the frauds' stakes, so that no one fraud is the whole lesson
+HELD_BACK = 0.2  # of each class, for a network to stop early on
+LEAST_HELD_BACK = 8
 
 
 @dataclass(frozen=True)
@@ -47,64 +49,76 @@ def fit(recipe: Recipe, examples: Examples, costs: Costs, seed: int) -> Fitted:
 def _fit_member(recipe: Recipe, examples: Examples, costs: Costs, seed: int) -> Member:
     from fraud_core.models.thinning import thin, unweighted
 
-    model = MODELS[recipe.model]
+    method = MODELS[recipe.model]
     weight = np.asarray(examples.weight, np.float64)
     encoder, x = Encoder.learn(examples.features, examples.is_fraud, weight)
     rows = Rows(x, examples.is_fraud, weight)
     true_log_odds = rows.log_odds
     if recipe.cost_sensitive:
         rows = replace(rows, weight=weight * _stakes(examples, costs))
-    shrink = thin if model.weighted else unweighted
+    shrink = thin if method.weighted else unweighted
     if recipe.thin and recipe.resampler != "under":
-        rows = shrink(rows, seed, model.max_rows)
+        rows = shrink(rows, seed, method.max_rows)
+
+    params = method.params | recipe.params
+    # Before resampling, or a network would stop early on copies of the rows that it learns from.
+    rows, held_back = _hold_back(rows, seed) if params.get("patience") else (rows, rows[:0])
 
     if recipe.selector and recipe.select_first:
-        encoder, rows = _selected(recipe, encoder, rows, seed)
+        encoder, rows, held_back = _selected(recipe, encoder, rows, held_back, seed)
     real = rows
     if recipe.resampler != "none":
         from fraud_core.models.resampling import resample
 
         rows = resample(rows, recipe, encoder.is_categorical, seed)
     if recipe.selector and not recipe.select_first:
-        encoder, rows = _selected(recipe, encoder, rows, seed)
+        encoder, rows, held_back = _selected(recipe, encoder, rows, held_back, seed)
         real = rows
 
-    if not model.weighted or (recipe.thin and recipe.resampler == "under"):
-        rows = shrink(rows, seed, model.max_rows)
+    if not method.weighted or (recipe.thin and recipe.resampler == "under"):
+        rows = shrink(rows, seed, method.max_rows)
     scaler = None
-    if model.scaled:
+    if method.scaled:
         scaler = Scaler.learn(real, encoder.is_categorical, recipe.tame_tails)
         rows = replace(rows, x=scaler.scale(rows.x))
-    return Member(encoder, scaler, _learn(recipe, rows, seed), true_log_odds - rows.log_odds)
+        if len(held_back):
+            params["held_back"] = replace(held_back, x=scaler.scale(held_back.x))
+    scorer = _learn(recipe, rows, seed, params)
+    return Member(encoder, scaler, scorer, true_log_odds - rows.log_odds)
+
+
+def _hold_back(rows: Rows, seed: int) -> tuple[Rows, Rows]:
+    frauds, genuine = (int(HELD_BACK * count) for count in (rows.frauds, len(rows) - rows.frauds))
+    is_held = np.zeros(len(rows), bool)
+    if min(frauds, genuine) >= LEAST_HELD_BACK:
+        is_held[rows.sample(frauds, genuine, np.random.default_rng(seed))] = True
+    return rows[~is_held], rows[is_held]
 
 
 def _stakes(examples: Examples, costs: Costs) -> Floats:
-    """Weighs each fraud by what catching it saves, keeping the frauds' total weight.
+    """A large loss is alerted at a tiny probability, so a fit should try hardest to be right there.
 
-    A fraud too small to alert on still counts as much as a false alert: it shows what fraud
-    looks like, and its probability must be right too.
+    Genuine rows weigh as frauds of their amount do, which leaves the odds at each amount true. The
+    square root keeps a few huge rows from being the whole lesson.
     """
-    frauds = examples.is_fraud
-    stake = expected_saving(frauds[frauds], examples.loss[frauds], costs)
-    stake = np.maximum(np.minimum(stake, np.quantile(stake, LARGEST_STAKE)), costs.review or 1.0)
-    stakes = np.ones(len(frauds))
-    stakes[frauds] = stake / np.average(stake, weights=examples.weight[frauds])
-    return stakes
+    stake = np.sqrt(np.maximum(examples.loss * costs.recovery_rate, costs.review or 1.0))
+    return stake / np.average(stake[examples.is_fraud], weights=examples.weight[examples.is_fraud])
 
 
-def _selected(recipe: Recipe, encoder: Encoder, rows: Rows, seed: int) -> tuple[Encoder, Rows]:
+def _selected(
+    recipe: Recipe, encoder: Encoder, rows: Rows, held_back: Rows, seed: int
+) -> tuple[Encoder, Rows, Rows]:
     from fraud_core.models.selection import select
 
     kept = select(rows, recipe, encoder.sources, encoder.is_categorical, seed)
-    x = np.ascontiguousarray(rows.x[:, np.isin(encoder.sources, kept)])
-    return encoder.only(kept), replace(rows, x=x)
+    columns = np.isin(encoder.sources, kept)
+    return encoder.only(kept), rows.columns(columns), held_back.columns(columns)
 
 
-def _learn(recipe: Recipe, rows: Rows, seed: int) -> Scorer:
-    model = MODELS[recipe.model]
-    learner = pkgutil.resolve_name(f"{__package__}.learners.{model.learner}")
+def _learn(recipe: Recipe, rows: Rows, seed: int, params: dict[str, Any]) -> Scorer:
+    learner = pkgutil.resolve_name(f"{__package__}.learners.{MODELS[recipe.model].learner}")
     try:
-        return learner(rows, seed, **model.params | recipe.params)
+        return learner(rows, seed, **params)
     except (ValueError, TypeError) as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise CannotFit(

@@ -64,10 +64,6 @@ class Recipe(BaseModel):
         ]
         return "+".join(part for part in parts if part)
 
-    @property
-    def weighs_amounts(self) -> bool:
-        return self.cost_sensitive or any(member.weighs_amounts for member in self.members)
-
 
 def _require(kind: str, name: str, known: Collection[str]) -> None:
     if name not in known:

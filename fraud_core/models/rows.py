@@ -25,7 +25,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, chosen: Positions | Flags) -> "Rows":
+    def __getitem__(self, chosen: Positions | Flags | slice) -> "Rows":
         return Rows(self.x[chosen], self.is_fraud[chosen], self.weight[chosen])
 
     @property
@@ -43,6 +43,9 @@ class Rows:
             for members, count in ((self.is_fraud, frauds), (~self.is_fraud, genuine))
         ]
         return np.sort(np.concatenate(drawn))
+
+    def columns(self, chosen: Flags) -> "Rows":
+        return Rows(np.ascontiguousarray(self.x[:, chosen]), self.is_fraud, self.weight)
 
     def at_most(self, count: int, rng: np.random.Generator, replace: bool = False) -> "Rows":
         """A draw that gives the rarer class up to half the places, weighted back to each class."""

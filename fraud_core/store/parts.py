@@ -14,7 +14,7 @@ from fraud_core.store.database import Transaction
 
 MAX_ROWS = 250_000
 ROW_IDS_A_PART = 1_000_000
-SHARED_BY_ITS_ROWS = ("business_day", "first_night", "has_labels")
+SHARED_BY_ITS_ROWS = ("business_day", "first_night", "has_labels", "labelled_night")
 
 
 def encode(part_id: int, rows: pl.DataFrame) -> pl.DataFrame:

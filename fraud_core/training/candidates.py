@@ -11,8 +11,7 @@ from fraud_core.models.catalogue import MODELS
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings.training import Grid, Training
 
-# Models that score a night in a moment, and so may join a blend.
-QUICK = ("xgboost", "catboost", "logistic", "extra_trees", "random_forest")
+QUICK = [name for name, method in MODELS.items() if method.quick]
 
 SMOTE = {"resampler": "smote", "ratio": 0.1}
 DEFAULT_ZOO: list[dict[str, Any]] = [

@@ -1,16 +1,13 @@
 """What a retraining learns from: a weighted sample of mature rows, and forward folds over it."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from fraud_core.costs import Flags
-
-Positions = NDArray[np.int64]
+from fraud_core.models.rows import Positions
 
 
 @dataclass(frozen=True)
@@ -37,3 +34,10 @@ class TrainingSet:
     # For the model's record: first_day, last_day, mature_rows, frauds, maturity_days, gap_days,
     # and `fingerprint`, which changes only when the mature rows or their labels do.
     facts: dict[str, Any]
+
+    @property
+    def last_instant(self) -> datetime:
+        return self.rows["occurred_at"][-1]
+
+    def rows_through(self, instant: datetime) -> int:
+        return int((self.rows["occurred_at"] <= instant).sum())

@@ -29,7 +29,8 @@ def content_digest(data: TrainingSet) -> str:
 
 
 def model_id(content: str, recipe: Recipe, costs: Costs, seed: int) -> str:
-    return digest(content, recipe.model_dump(), costs.model_dump(), seed)
+    """After an upgrade the same recipe is another model, which must not replace the stored one."""
+    return digest(content, recipe.model_dump(), costs.model_dump(), seed, library_versions())
 
 
 def library_versions() -> dict[str, str]:

@@ -8,6 +8,7 @@ import polars as pl
 from fraud_core import costs
 from fraud_core.costs import Floats
 from fraud_core.settings.money import Costs
+from fraud_core.training.measures import ranking
 from fraud_core.training.sampling import draw
 
 DRAWS = 200
@@ -71,20 +72,16 @@ def _figures(rows: pl.DataFrame, prices: Costs, top_k: int) -> Iterator[tuple[ob
 
 
 def _measurer(rows: pl.DataFrame, prices: Costs) -> Callable[[np.ndarray, Floats], Figures]:
-    from sklearn.metrics import average_precision_score, roc_auc_score
-
     columns = [rows[name].to_numpy() for name in ("alerted", "is_fraud", "loss", "rank")]
-    ranks = rows["rank"].is_not_null().all()
 
     def measure(positions: np.ndarray, weight: Floats) -> Figures:
         alerted, is_fraud, loss, rank = (column[positions] for column in columns)
         money = costs.savings(alerted, is_fraud, loss, prices, weight)
-        ranked = ranks and weight[is_fraud].any() and weight[~is_fraud].any()
-        scores = {"average_precision": average_precision_score, "roc_auc": roc_auc_score}
-        return {
-            name: score(is_fraud, rank, sample_weight=weight) if ranked else None
-            for name, score in scores.items()
-        } | {"alerts": weight[alerted].sum(), "savings": money.saved, "savings_ratio": money.ratio}
+        return ranking(rank, is_fraud, weight) | {
+            "alerts": weight[alerted].sum(),
+            "savings": money.saved,
+            "savings_ratio": money.ratio,
+        }
 
     return measure
 

@@ -56,20 +56,25 @@ def best_threshold(
     return float(levels[max(best - 1, 0) : best + 1].mean())
 
 
+def ranking(score: Floats, is_fraud: Flags, weight: Floats) -> dict[str, float | None]:
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    measures = {"average_precision": average_precision_score, "roc_auc": roc_auc_score}
+    defined = weight[is_fraud].any() and weight[~is_fraud].any() and not np.isnan(score).any()
+    return {
+        name: float(measure(is_fraud, score, sample_weight=weight)) if defined else None
+        for name, measure in measures.items()
+    }
+
+
 def detection(
     probability: Floats, alerted: Flags, is_fraud: Flags, weight: Floats
 ) -> dict[str, float | None]:
     """The usual classification figures, each None where these rows leave it undefined."""
-    from sklearn.metrics import average_precision_score, roc_auc_score
-
     frauds, genuine = float(weight[is_fraud].sum()), float(weight[~is_fraud].sum())
     alerts, caught = float(weight[alerted].sum()), float(weight[alerted & is_fraud].sum())
-    ranked = {"average_precision": average_precision_score, "roc_auc": roc_auc_score}
     both = frauds and genuine
-    return {
-        name: float(score(is_fraud, probability, sample_weight=weight)) if both else None
-        for name, score in ranked.items()
-    } | {
+    return ranking(probability, is_fraud, weight) | {
         "log_loss": float(np.average(log_loss_by_row(probability, is_fraud), weights=weight)),
         "precision": caught / alerts if alerts else None,
         "recall": caught / frauds if frauds else None,

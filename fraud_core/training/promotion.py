@@ -33,7 +33,7 @@ class Champion:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Ruling:
     successor: Trial | None  # to be refitted and promoted; with None, the champion stays
     reason: str
     gain: Difference | None = None  # the winner's savings ratio less the champion's
@@ -41,9 +41,9 @@ class Verdict:
 
 def judge(
     validation: Validation, winner: Trial, trials: list[Trial], champion: Champion | None
-) -> Verdict:
+) -> Ruling:
     if champion is None:
-        return Verdict(winner, "It is the first model.")
+        return Ruling(winner, "It is the first model.")
     defender = find(trials, champion.recipe)
     if defender is None or defender.status != "done":
         return _judge_without_defender(validation, winner, champion)
@@ -55,28 +55,28 @@ def judge(
         )
         lead = f"{winner.recipe.name} against the champion's recipe: savings ratio {gain}"
         if gain.low > 0:
-            return Verdict(winner, f"{lead}.", gain)
+            return Ruling(winner, f"{lead}.", gain)
         lead += ", which is not clearly better. "
     if not champion.is_usable:
         why = f"{UNUSABLE}, so its recipe was refitted."
-        return Verdict(defender, lead + why, gain)
+        return Ruling(defender, lead + why, gain)
     if champion.is_current:
-        return Verdict(None, lead + "There are no new mature rows.", gain)
+        return Ruling(None, lead + "There are no new mature rows.", gain)
     refit = _gain_over_service(validation, defender, champion.in_service)
     if refit and refit.high < -PRICE_OF_FRESHNESS:
         why = f"On newer data its recipe does clearly worse than the champion itself: {refit}."
-        return Verdict(None, lead + why, gain)
-    return Verdict(defender, lead + "The champion's recipe was refitted on today's data.", gain)
+        return Ruling(None, lead + why, gain)
+    return Ruling(defender, lead + "The champion's recipe was refitted on today's data.", gain)
 
 
-def _judge_without_defender(validation: Validation, winner: Trial, champion: Champion) -> Verdict:
+def _judge_without_defender(validation: Validation, winner: Trial, champion: Champion) -> Ruling:
     if not champion.is_usable:
-        return Verdict(winner, f"{UNUSABLE}.")
+        return Ruling(winner, f"{UNUSABLE}.")
     lead = "The champion's recipe could not be validated on these folds"
     gain = _gain_over_service(validation, winner, champion.in_service)
     if gain and gain.low > 0:
-        return Verdict(winner, f"{lead}. Against the champion itself: savings ratio {gain}.", gain)
-    return Verdict(None, f"{lead}, and nothing has clearly beaten the champion itself.", gain)
+        return Ruling(winner, f"{lead}. Against the champion itself: savings ratio {gain}.", gain)
+    return Ruling(None, f"{lead}, and nothing has clearly beaten the champion itself.", gain)
 
 
 def _gain_over_service(

@@ -23,19 +23,19 @@ TIMED_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Model:
+class Refit:
     trial: Trial
     bundle: Bundle
     tuned_threshold: float
 
 
-def refit(validation: Validation, trial: Trial) -> Model:
+def refit(validation: Validation, trial: Trial) -> Refit:
     rows = np.arange(len(validation.loss))
     log.info("Refitting %s on all %s rows", trial.recipe.name, f"{len(rows):,}")
     fitted = validation.fit(trial.recipe, rows, validation.is_fraud)
     raw = _scores_like_the_final_fit(validation, trial)
-    calibrator, threshold = validation.calibrate(trial.recipe, raw, rows, validation.is_fraud)
-    return Model(trial, Bundle(fitted, calibrator), threshold)
+    calibrator, threshold = validation.calibrate(raw, rows, validation.is_fraud)
+    return Refit(trial, Bundle(fitted, calibrator), threshold)
 
 
 def _scores_like_the_final_fit(validation: Validation, trial: Trial) -> Floats:
@@ -58,7 +58,7 @@ def _scores_like_the_final_fit(validation: Validation, trial: Trial) -> Floats:
 def validation_sample(validation: Validation, trial: Trial) -> pl.DataFrame:
     """Validation rows with their out-of-fold probability, weighted to stand for all of them."""
     assert trial.raw is not None
-    forecast = validation.forecast(trial.recipe, trial.raw)
+    forecast = validation.forecast(trial.raw)
     rows = forecast.rows
     # Drawn towards the rows that curves and thresholds turn on, and weighted back.
     is_fraud, weight = validation.is_fraud[rows], validation.weight[rows]

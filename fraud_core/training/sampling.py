@@ -3,7 +3,7 @@
 import numpy as np
 
 from fraud_core.costs import Floats
-from fraud_core.training.dataset import Positions
+from fraud_core.models.rows import Positions
 
 
 def draw(appeal: Floats, size: int, seed: int) -> tuple[Positions, Floats]:

@@ -11,8 +11,8 @@ from fraud_core.settings import Settings
 from fraud_core.settings.money import Costs, Decision
 from fraud_core.training import candidates, selection
 from fraud_core.training.dataset import TrainingSet
-from fraud_core.training.promotion import Champion, Verdict, judge
-from fraud_core.training.refit import Model, refit
+from fraud_core.training.promotion import Champion, Ruling, judge
+from fraud_core.training.refit import Refit, refit
 from fraud_core.training.trials import Trial, blend_trials, find, stopped, try_recipe
 from fraud_core.training.validation import Validation
 
@@ -57,9 +57,9 @@ class Plan(BaseModel, frozen=True):
 @dataclass(frozen=True)
 class Conclusion:
     trials: list[Trial]
-    winner: Model
-    successor: Model | None  # the model that has earned promotion, which may not be the winner
-    verdict: Verdict
+    winner: Refit
+    successor: Refit | None  # the model that has earned promotion, which may not be the winner
+    ruling: Ruling
 
 
 @dataclass(frozen=True)
@@ -76,15 +76,16 @@ class Outcome:
 def retrain(
     data: TrainingSet,
     settings: Settings,
-    champion: Recipe | None,
+    champion: Champion | None,
     recipes: list[Recipe] | None = None,
 ) -> Outcome:
-    plan = Plan.of(settings, recipes or candidates.entrants(settings.training), champion)
+    entrants = recipes or candidates.entrants(settings.training)
+    plan = Plan.of(settings, entrants, champion.recipe if champion else None)
     validation = plan.validation(data)
     trials: list[Trial] = []
     for recipe in plan.to_fit:
         trials.append(try_recipe(validation, recipe, trials[0] if plan.may_drop(recipe) else None))
-    end = conclude(validation, plan, trials, Champion(champion) if champion else None)
+    end = conclude(validation, plan, trials, champion)
     model, promote = end.successor or end.winner, end.successor is not None
     return Outcome(model.trial.recipe, model.bundle, model.tuned_threshold, promote, end)
 
@@ -99,18 +100,18 @@ def conclude(
         entrants.append(blend.recipe)
         trials += [] if find(trials, blend.recipe) else [blend]
 
-    models: dict[Recipe, Model] = {}
+    models: dict[Recipe, Refit] = {}
     while finished := _finished(trials, entrants):
         winner = selection.choose(validation, finished)
-        verdict = judge(validation, winner, trials, champion)
+        ruling = judge(validation, winner, trials, champion)
         try:
-            for needed in filter(None, [winner, verdict.successor]):
+            for needed in filter(None, [winner, ruling.successor]):
                 models[needed.recipe] = models.get(needed.recipe) or refit(validation, needed)
         except Exception as error:
             trials = [stopped(each, error) if each is needed else each for each in trials]
         else:
-            successor = models[verdict.successor.recipe] if verdict.successor else None
-            return Conclusion(trials, models[winner.recipe], successor, verdict)
+            successor = models[ruling.successor.recipe] if ruling.successor else None
+            return Conclusion(trials, models[winner.recipe], successor, ruling)
     raise CannotTrain(_why_none_finished(validation, trials))
 
 

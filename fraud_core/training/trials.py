@@ -63,12 +63,12 @@ def find(trials: list[Trial], recipe: Recipe | None) -> Trial | None:
 
 def forecast_of(validation: Validation, trial: Trial) -> Forecast:
     assert trial.raw is not None
-    return validation.forecast(trial.recipe, trial.raw)
+    return validation.forecast(trial.raw)
 
 
 def _run(validation: Validation, recipe: Recipe, pace: Trial | None) -> Trial:
     raw = np.full(len(validation.loss), np.nan)
-    target = validation.preview(pace.recipe, pace.raw) if pace and pace.raw is not None else None
+    target = validation.preview(pace.raw) if pace and pace.raw is not None else None
     *early, last = validation.warm_up, *validation.folds
     for number, fold in enumerate(early):
         raw[fold.validate] = validation.score(recipe, fold)
@@ -80,12 +80,12 @@ def _run(validation: Validation, recipe: Recipe, pace: Trial | None) -> Trial:
 
 
 def _done(validation: Validation, recipe: Recipe, raw: Floats) -> Trial:
-    metrics = validation.metrics(validation.forecast(recipe, raw))
+    metrics = validation.metrics(validation.forecast(raw))
     return Trial(recipe, "done", metrics=metrics, raw=raw)
 
 
 def _behind(validation: Validation, recipe: Recipe, raw: Floats, target: Forecast) -> str | None:
-    so_far = validation.preview(recipe, raw)
+    so_far = validation.preview(raw)
     if validation.clearly_saves_more(target, so_far, rivals=len(validation.folds)):
         return "clearly lower savings"
     # A plain, quick model may yet earn its place in a blend, though it is less sharp alone.

@@ -20,9 +20,10 @@ from fraud_core.costs import Flags, Floats
 from fraud_core.errors import CannotTrain
 from fraud_core.models import calibration, pipeline
 from fraud_core.models.recipe import Recipe
+from fraud_core.models.rows import Positions
 from fraud_core.settings.money import Costs, Decision
 from fraud_core.training import measures
-from fraud_core.training.dataset import Fold, Positions, TrainingSet
+from fraud_core.training.dataset import Fold, TrainingSet
 from fraud_core.training.measures import Difference
 
 MIN_OF_EACH_CLASS = pipeline.LEAST_FRAUDS + calibration.LEAST_FRAUDS
@@ -85,7 +86,7 @@ class Validation:
         return raw
 
     def calibrate(
-        self, recipe: Recipe, raw: Floats, rows: Positions, is_fraud: Flags
+        self, raw: Floats, rows: Positions, is_fraud: Flags
     ) -> tuple[calibration.Calibrator, float]:
         """A calibrator and a tuned threshold, from those of `rows` that were scored out of fold."""
         # A fit on less data, with younger features, understates risk more than the next one will.
@@ -98,18 +99,18 @@ class Validation:
         used = recency > 0
         rows, is_fraud = rows[used], is_fraud[used]
         loss, weight = self.loss[rows], self.weight[rows] * recency[used]
-        calibrator = calibration.fit_calibrator(raw[rows], is_fraud, loss, weight, recipe)
+        calibrator = calibration.fit_calibrator(raw[rows], is_fraud, loss, weight)
         probability = calibrator.probability(raw[rows], loss)
         return calibrator, measures.best_threshold(probability, is_fraud, loss, weight, self.costs)
 
-    def forecast(self, recipe: Recipe, raw: Floats) -> Forecast:
-        return self._calibrated(recipe, raw, self.folds)
+    def forecast(self, raw: Floats) -> Forecast:
+        return self._calibrated(raw, self.folds)
 
-    def preview(self, recipe: Recipe, raw: Floats) -> Forecast:
+    def preview(self, raw: Floats) -> Forecast:
         """The folds scored so far, and the warm-up calibrated on itself: never to be reported."""
         first = replace(self.folds[0], validate=self.warm_up.validate)
         scored = [fold for fold in self.folds if not np.isnan(raw[fold.validate]).any()]
-        return self._calibrated(recipe, raw, [first, *scored])
+        return self._calibrated(raw, [first, *scored])
 
     def metrics(self, forecast: Forecast) -> dict[str, Any]:
         rows = forecast.rows
@@ -154,11 +155,11 @@ class Validation:
     def saved(self, forecast: Forecast) -> float:
         return self._savings(forecast, self.decision).saved
 
-    def _calibrated(self, recipe: Recipe, raw: Floats, folds: list[Fold]) -> Forecast:
+    def _calibrated(self, raw: Floats, folds: list[Fold]) -> Forecast:
         pieces = []
         for fold in folds:
             rows = fold.validate
-            calibrator, threshold = self.calibrate(recipe, raw, fold.train, fold.train_is_fraud)
+            calibrator, threshold = self.calibrate(raw, fold.train, fold.train_is_fraud)
             probability = calibrator.probability(raw[rows], self.loss[rows])
             pieces.append((rows, probability, np.full(len(rows), threshold)))
         return Forecast(*map(np.concatenate, zip(*pieces, strict=True)))

@@ -9,8 +9,3 @@ VALUES (
     %(daily_capacity)s, %(top_k)s, %(transactions)s, %(judged)s, %(frauds)s
 )
 RETURNING *;
-
--- name: stored_model
-SELECT name, trained_as_of, feature_spec, tuned_threshold, bundle, facts
-FROM fraud.models
-WHERE bundle IS NOT NULL AND %(model_id)s IN (model_id, status);

@@ -5,11 +5,8 @@ INSERT INTO fraud.parts VALUES (
 );
 
 -- name: between
--- Parts whose rows retention has dropped are left out. For a label column that came only later,
--- see `labelled_later`.
-SELECT
-    part_id, business_day, first_night, transactions, state,
-    has_labels AND labelled_night IS NULL AS has_labels
+-- Parts whose rows retention has dropped are left out.
+SELECT part_id, business_day, first_night, transactions, state, has_labels, labelled_night
 FROM fraud.parts
 WHERE business_day BETWEEN %(first_day)s AND %(last_day)s
     AND EXISTS (SELECT FROM fraud.part_columns WHERE part_id = parts.part_id)
@@ -56,16 +53,16 @@ UPDATE fraud.parts SET state = 'history' WHERE part_id = ANY (%(part_ids)s) AND 
 WITH labelled AS (
     UPDATE fraud.parts SET has_labels = true, labelled_night = %(night)s
     FROM unnest(%(part_ids)s::bigint[], %(counts)s::bigint[]) AS repeated (id, count)
-    WHERE part_id = repeated.id AND transactions = repeated.count AND NOT has_labels
+    WHERE part_id = repeated.id AND NOT has_labels AND repeated.count = (
+        -- Not parts.transactions, which still counts erased rows.
+        SELECT count(*) FROM fraud.transactions AS stored
+        WHERE stored.business_day = parts.business_day AND stored.row_id / 1000000 = parts.part_id
+    )
     RETURNING part_id, business_day
 ), scored AS (
     UPDATE fraud.scorings SET has_labels = true WHERE part_id IN (SELECT part_id FROM labelled)
 )
 SELECT DISTINCT business_day FROM labelled;
-
--- name: labelled_later
-SELECT business_day, max(labelled_night) FROM fraud.parts
-GROUP BY business_day HAVING bool_and(has_labels) AND max(labelled_night) IS NOT NULL;
 
 -- name: any_model
 SELECT EXISTS (SELECT FROM fraud.models);

@@ -55,7 +55,6 @@ def world(seed):
                 "occurred_at": at,
                 "business_day": day,
                 "first_night": day + timedelta(int(random.choice([0, 0, 0, 0, 0, 3]))),
-                "has_labels": bool(random.random() < 0.5),
                 "amount": round(float(random.lognormal(3, 1.5) - 2), 2),
                 "approved": bool(random.random() < 0.9),
                 "card_id": random.choice([None, *"ABCDEF"]),
@@ -100,7 +99,7 @@ def as_seen(rows, labels, delay):
         if not 0 <= row.age < max(delay, 1) + 30 or row.first_night > DAY:
             continue
         said = [label[2] for label in labels if label[0] == row.row_id and is_known(label, delay)]
-        settled = row.age >= delay and (row.has_labels or row.age >= delay + 5)
+        settled = row.age >= delay
         row.fraud = row.age > 0 and said[:1] == [True]
         row.genuine = row.age > 0 and not row.fraud and (settled or bool(said))
         row.paid = row.approved and row.amount > 0
@@ -242,6 +241,12 @@ def test_nothing_that_the_night_cannot_know_changes_a_feature(seed, delay):
     assert_frame_equal(
         build(rows, labels, files, spec), build(in_window, known, files[:1], spec), check_exact=True
     )
+
+
+def test_features_keep_their_meaning_between_label_files():
+    rows, labels, _ = world(3)
+    daily, monthly = ([(None, DAY - timedelta(days))] for days in (0, 29))
+    assert_frame_equal(*(build(rows, labels, files, spec_with(7)) for files in (daily, monthly)))
 
 
 def test_a_rows_features_do_not_depend_on_the_rows_scored_with_it():

@@ -12,6 +12,7 @@ from fraud_core.jobs.night.score import plan_scoring, score_pending, score_shard
 from fraud_core.jobs.retraining.registry import promote
 from fraud_core.jobs.retraining.train import Request, train
 from fraud_core.jobs.retraining.training_set import training_set
+from fraud_core.models import calibration
 from fraud_core.store import parts
 from fraud_core.store.transactions import erase_card
 from tests.conftest import sql
@@ -80,6 +81,24 @@ def test_a_model_never_scores_without_its_columns_but_ignores_new_ones(make_trai
         score_pending(fewer)
     train_quickly(fewer)
     assert score_pending(fewer) == score_pending(more) == len(rows_of(14))
+
+
+def test_a_model_never_scores_features_whose_meaning_has_changed(trained):
+    ingest(trained, rows_of(14))
+    older = "jsonb_set(feature_spec, '{version}', '0')"
+    sql(trained, f"UPDATE fraud.models SET feature_spec = {older} RETURNING 1")
+    with pytest.raises(NoModel, match="computes differently"):
+        score_pending(trained)
+
+
+def test_a_day_sent_again_with_labels_is_covered_though_a_card_was_erased(trained):
+    ingest(trained, rows_of(14, 19).drop("fraud"))
+    score_pending(trained)
+    with trained.transaction() as tx:
+        assert erase_card(tx, rows_of(17)["card"][0])
+    ingest(trained, rows_of(14, 19))
+    ingest(trained, rows_of(17).drop("fraud")[:1].with_columns(id=pl.lit("late"), card=None))
+    assert training_set(trained).facts["last_day"] == day(17).isoformat()
 
 
 def test_shards_in_any_order_give_the_scores_of_one_process(make_trained, monkeypatch):
@@ -179,11 +198,11 @@ def test_a_column_named_later_is_empty_for_earlier_rows(make_trained):
     assert training_set(trained).features["state"].count() == 0
 
 
-def test_a_new_fee_changes_decisions_but_no_probability(make_trained, make_workspace):
-    sensitive = SETTINGS + '[[training.candidates]]\nmodel = "logistic"\ncost_sensitive = true\n'
-    before = make_trained(sensitive)
-    train(before, Request())
-    ((model_id,),) = sql(before, "SELECT model_id FROM fraud.models WHERE name LIKE '%cost%'")
+def test_a_new_fee_changes_decisions_but_no_probability(make_trained, make_workspace, monkeypatch):
+    monkeypatch.setattr(calibration, "AMOUNT_EVIDENCE", -1e9)  # so that it uses the loss
+    before = make_trained()
+    train(before, Request(model="logistic"))
+    ((model_id,),) = sql(before, "SELECT model_id FROM fraud.models WHERE name = 'logistic'")
     if count(before, f"models WHERE model_id = '{model_id}' AND status <> 'champion'"):
         promote(before, model_id)
     ingest(before, rows_of(14))

@@ -36,5 +36,5 @@ def make_examples(rows=1500, frauds=90, seed=0, merchants=40, apart=2.5):
 def make_bundle(recipe, train, held_out, seed=0):
     fitted = fit(recipe, train, COSTS, seed)
     raw = fitted.raw_score(held_out.features)
-    calibrator = fit_calibrator(raw, held_out.is_fraud, held_out.loss, held_out.weight, recipe)
+    calibrator = fit_calibrator(raw, held_out.is_fraud, held_out.loss, held_out.weight)
     return Bundle(fitted, calibrator)

@@ -2,11 +2,7 @@ import numpy as np
 import pytest
 
 from fraud_core.models.calibration import fit_calibrator
-from fraud_core.models.recipe import Recipe
 from fraud_core.models.rows import CannotFit, sigmoid
-
-PLAIN = Recipe(model="xgboost")
-COST_SENSITIVE = Recipe(model="xgboost", cost_sensitive=True)
 
 
 def traffic(rows, centre, seed=0):
@@ -16,8 +12,8 @@ def traffic(rows, centre, seed=0):
     return truth, rng.random(rows) < sigmoid(truth), rng.lognormal(3.5, 1.2, rows)
 
 
-def calibrated(raw, is_fraud, loss, recipe=PLAIN):
-    return fit_calibrator(raw, is_fraud, loss, np.ones(len(raw)), recipe)
+def calibrated(raw, is_fraud, loss):
+    return fit_calibrator(raw, is_fraud, loss, np.ones(len(raw)))
 
 
 def test_a_few_dozen_frauds_give_no_ties_and_no_zeros():
@@ -41,14 +37,13 @@ def test_weighted_rows_stand_for_those_left_out():
     truth, is_fraud, loss = traffic(60_000, -6)
     kept = is_fraud | (np.arange(len(truth)) % 10 == 0)
     weight = np.where(is_fraud, 1.0, 10.0)[kept]
-    calibrator = fit_calibrator(truth[kept], is_fraud[kept], loss[kept], weight, PLAIN)
+    calibrator = fit_calibrator(truth[kept], is_fraud[kept], loss[kept], weight)
     assert calibrator.probability(truth, loss).sum() == pytest.approx(is_fraud.sum(), rel=0.1)
 
 
-@pytest.mark.parametrize("recipe", [COST_SENSITIVE, PLAIN], ids=["told", "found"])
-def test_a_score_that_holds_the_amount_matches_both_count_and_loss(recipe):
+def test_a_score_that_holds_the_amount_matches_both_count_and_loss():
     truth, is_fraud, loss = traffic(60_000, -6)
-    calibrator = calibrated(truth + np.log(loss), is_fraud, loss, recipe)
+    calibrator = calibrated(truth + np.log(loss), is_fraud, loss)
     truth, _, loss = traffic(60_000, -6, seed=1)
     probability = calibrator.probability(truth + np.log(loss), loss)
     assert probability.sum() == pytest.approx(sigmoid(truth).sum(), rel=0.1)
@@ -80,7 +75,7 @@ def test_a_degenerate_score_still_sums_to_the_count(distort):
 
 def test_frauds_that_lose_nothing_can_be_calibrated_on():
     truth, is_fraud, loss = traffic(5_000, -5)
-    probability = calibrated(truth, is_fraud, 0 * loss, COST_SENSITIVE).probability(truth, loss)
+    probability = calibrated(truth, is_fraud, 0 * loss).probability(truth, loss)
     assert probability.sum() == pytest.approx(is_fraud.sum(), rel=0.02)
 
 

@@ -109,11 +109,34 @@ def test_a_blend_scores_the_mean_of_its_members():
     np.testing.assert_allclose(raw_score(blend), (raw_score(LOGISTIC) + raw_score(XGBOOST)) / 2)
 
 
-def test_cost_sensitive_training_favours_the_frauds_that_lose_more():
-    train = make_examples(6000, 600)
-    tilt = raw_score(Recipe(model="logistic", cost_sensitive=True), train)
-    tilt -= raw_score(LOGISTIC, train)
-    assert tilt[LATER.loss > 150].mean() > tilt[LATER.loss < 15].mean() + 1
+def test_cost_sensitive_training_is_right_where_the_money_is():
+    """`signal` tells only among the large amounts, which are few."""
+    train = make_examples(12_000, 1200)
+    is_large = train.loss > 150
+    signal = np.random.default_rng(1).normal(2.5 * (train.is_fraud & is_large))
+    train = replace(train, features=pl.DataFrame({"signal": signal.astype(np.float32)}))
+
+    def misfit(recipe):
+        raw = fit(recipe, train, COSTS, seed=0).raw_score(train.features)
+        return np.average(
+            np.logaddexp(0, raw) - train.is_fraud * raw, weights=train.weight * is_large
+        )
+
+    assert misfit(Recipe(model="logistic", cost_sensitive=True)) < 0.85 * misfit(LOGISTIC)
+
+
+def test_a_network_stops_early_on_rows_that_no_resampler_copied(monkeypatch):
+    from fraud_core.models.learners import networks
+
+    seen, mlp = {}, networks.mlp
+
+    def watch(rows, seed, held_back, **params):
+        seen.update(learned={*map(bytes, rows.x)}, held_back={*map(bytes, held_back.x)})
+        return mlp(rows, seed, held_back=held_back, **params)
+
+    monkeypatch.setattr(networks, "mlp", watch)
+    fit(Recipe(model="mlp", resampler="over", params={"epochs": 1}), TRAIN, COSTS, seed=0)
+    assert seen["held_back"] and not seen["held_back"] & seen["learned"]
 
 
 def test_scoring_finds_features_by_name():

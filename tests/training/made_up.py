@@ -63,6 +63,4 @@ def trial_with_noise(validation, recipe, noise, seed=0):
     """A finished trial whose scores are the truth, blurred by so much."""
     truth = true_log_odds(validation.data.features)
     raw = truth + np.random.default_rng(100 + seed).normal(0, noise, len(truth))
-    return Trial(
-        recipe, "done", metrics=validation.metrics(validation.forecast(recipe, raw)), raw=raw
-    )
+    return Trial(recipe, "done", metrics=validation.metrics(validation.forecast(raw)), raw=raw)

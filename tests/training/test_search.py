@@ -57,7 +57,7 @@ def test_a_misspelt_candidate_is_refused_with_the_choices(grid):
 def test_a_weak_candidate_is_dropped_early_unless_it_is_the_champion():
     trial = outcomes(retrain(DATA, settings(), None, [LOGISTIC, ONE_FEATURE]))[ONE_FEATURE]
     assert trial.status == "dropped" and "than logistic after" in trial.reason
-    result = retrain(DATA, settings(), ONE_FEATURE, [LOGISTIC, ONE_FEATURE])
+    result = retrain(DATA, settings(), Champion(ONE_FEATURE), [LOGISTIC, ONE_FEATURE])
     assert outcomes(result)[ONE_FEATURE].status == "done"
     assert (result.recipe, result.promote) == (LOGISTIC, True)
 
@@ -122,7 +122,7 @@ class TestPromotion:
     close = trial_with_noise(VALIDATION, LOGISTIC, 0.3)
     blunt = trial_with_noise(VALIDATION, LOGISTIC, 5)
 
-    def verdict(self, defender, **champion):
+    def ruling(self, defender, **champion):
         return judge(VALIDATION, self.sharp, [self.sharp, defender], Champion(LOGISTIC, **champion))
 
     def in_service(self, trial, seen_rows=1000):
@@ -130,14 +130,14 @@ class TestPromotion:
         return InService(model.bundle, model.tuned_threshold, seen_rows)
 
     def test_a_new_recipe_needs_an_interval_above_zero(self):
-        clear, unclear = self.verdict(self.blunt), self.verdict(self.close)
+        clear, unclear = self.ruling(self.blunt), self.ruling(self.close)
         assert clear.successor is self.sharp and clear.gain.low > 0
         assert unclear.successor is self.close and unclear.gain.low < 0 < unclear.gain.high
         ratios = [trial.metrics["savings_ratio"] for trial in (self.sharp, self.blunt)]
         assert clear.gain.value == pytest.approx(ratios[0] - ratios[1])
 
     def test_with_no_new_rows_the_champion_stays(self):
-        assert self.verdict(self.close, is_current=True).successor is None
+        assert self.ruling(self.close, is_current=True).successor is None
 
     def test_a_refit_that_is_clearly_worse_than_the_champion_does_not_take_over(self):
         def successor(trial, **seen):
@@ -152,12 +152,12 @@ class TestPromotion:
     def test_when_its_recipe_cannot_be_fitted_the_champion_itself_must_be_beaten(self):
         skipped = Trial(LOGISTIC, "skipped", "too few frauds")
         strong, weak = self.in_service(LOGISTIC), self.in_service(ONE_FEATURE)
-        assert self.verdict(skipped, in_service=strong).successor is None
-        assert self.verdict(skipped, in_service=weak).successor is self.sharp
-        assert self.verdict(skipped, is_usable=False).successor is self.sharp
+        assert self.ruling(skipped, in_service=strong).successor is None
+        assert self.ruling(skipped, in_service=weak).successor is self.sharp
+        assert self.ruling(skipped, is_usable=False).successor is self.sharp
 
     def test_savings_are_compared_under_the_configured_rule(self):
         never = {"rule": "fixed_threshold", "threshold": 1.0}
         validation = validation_of(DATA, decision=never)
-        verdict = judge(validation, self.sharp, [self.sharp, self.blunt], Champion(LOGISTIC))
-        assert verdict.gain.value == 0 and verdict.successor is self.blunt
+        ruling = judge(validation, self.sharp, [self.sharp, self.blunt], Champion(LOGISTIC))
+        assert ruling.gain.value == 0 and ruling.successor is self.blunt

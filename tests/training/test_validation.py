@@ -11,6 +11,7 @@ from fraud_core.models import calibration
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings.money import Costs
 from fraud_core.training import archive, measures, refit
+from fraud_core.training.promotion import Champion
 from fraud_core.training.search import retrain
 from fraud_core.training.trials import forecast_of, try_recipe
 from tests.training.made_up import (
@@ -55,9 +56,9 @@ def test_only_real_rows_that_the_fit_never_saw_are_calibrated_on_and_measured(mo
     row_with_loss = {loss: row for row, loss in enumerate(data.rows["loss"])}
     calibrated, fit_calibrator = [], calibration.fit_calibrator
 
-    def watch(raw, is_fraud, loss, weight, recipe):
+    def watch(raw, is_fraud, loss, weight):
         calibrated.append(([row_with_loss[each] for each in loss], raw, is_fraud, weight))
-        return fit_calibrator(raw, is_fraud, loss, weight, recipe)
+        return fit_calibrator(raw, is_fraud, loss, weight)
 
     monkeypatch.setattr(calibration, "fit_calibrator", watch)
     trial = retrain(data, settings(), None, [EVERY_STEP]).conclusion.winner.trial
@@ -91,7 +92,7 @@ def test_calibration_follows_the_latest_fit_where_earlier_ones_understated_risk(
     validation, truth = validation_of(data), true_log_odds(data.features)
     raw = truth - 1
     raw[data.folds[-1].validate] += 1
-    calibrator, _ = validation.calibrate(LOGISTIC, raw, np.arange(20_000), validation.is_fraud)
+    calibrator, _ = validation.calibrate(raw, np.arange(20_000), validation.is_fraud)
     total = calibrator.probability(truth, validation.loss).sum()
     assert total == pytest.approx(validation.is_fraud.sum(), rel=0.25)
 
@@ -144,7 +145,7 @@ def test_a_fold_with_too_few_frauds_is_left_out_with_a_reason(frauds):
     winner = retrain(data, settings(), None, [LOGISTIC]).conclusion.winner
     assert len(winner.trial.metrics["savings_ratio_by_fold"]) == 2
     with pytest.raises(CannotTrain, match=r"too few known frauds.*fraud ingest --history"):
-        retrain(replace(data, folds=data.folds[:1]), settings(), LOGISTIC, [LOGISTIC])
+        retrain(replace(data, folds=data.folds[:1]), settings(), Champion(LOGISTIC), [LOGISTIC])
 
 
 def test_figures_that_are_undefined_are_null():

@@ -69,11 +69,8 @@ def _champion(tx: Transaction, settings: Settings) -> Any:
     waiting = f"{tx.value('parts.count_unscored'):,} transactions are waiting"
     if champion is None:
         raise NoModel(f"There is no model yet, so {waiting}. Run `fraud train`.")
-    if lacking := FeatureSpec(**champion.feature_spec).lacking_in(FeatureSpec.of(settings)):
-        raise NoModel(
-            f"The champion was trained with {', '.join(lacking)}, which [columns] no longer has, "
-            f"so {waiting}. Run `fraud train`, or put the columns back."
-        )
+    if why := FeatureSpec(**champion.feature_spec).why_unusable(settings):
+        raise NoModel(f"The champion {why}, so {waiting}. Run `fraud train`, or undo the change.")
     return champion
 
 

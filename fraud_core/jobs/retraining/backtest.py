@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import polars as pl
@@ -11,6 +11,7 @@ from psycopg2.extras import Json
 from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History, by_night, card_numbers, maturity_days
+from fraud_core.jobs.retraining.registry import find_fit_for_service
 from fraud_core.jobs.retraining.training_set import replayed_training_set
 from fraud_core.models.recipe import Recipe
 from fraud_core.scoring.decisions import Model, decide, within_capacity
@@ -22,6 +23,7 @@ from fraud_core.training.dataset import TrainingSet
 from fraud_core.training.giveaways import refuse_giveaways
 from fraud_core.training.judging import judge_replay
 from fraud_core.training.measures import best_threshold
+from fraud_core.training.promotion import Champion, InService
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -38,10 +40,19 @@ class Replay:
 
 
 @dataclass(frozen=True)
-class _InService:
+class _Serving:
     model: Model
-    recipe: Recipe | None
     amount_threshold: float
+    # Of a model that the replay trained:
+    recipe: Recipe | None = None
+    fingerprint: str = ""
+    last_instant: datetime = datetime.min
+
+    def champion(self, data: TrainingSet) -> Champion | None:
+        seen_rows = data.rows_through(self.last_instant)
+        fitted = InService(self.model.bundle, self.model.tuned_threshold, seen_rows)
+        is_current = self.fingerprint == data.facts["fingerprint"]
+        return Champion(self.recipe, is_current, in_service=fitted) if self.recipe else None
 
 
 def backtest(workspace: Workspace, replay: Replay) -> tuple[Any, pl.DataFrame]:
@@ -111,21 +122,17 @@ def _replay(
     return rows, models
 
 
-def _first_model(tx: Transaction, settings: Settings, replay: Replay) -> _InService:
+def _first_model(tx: Transaction, settings: Settings, replay: Replay) -> _Serving:
     if not replay.stored_model:
         return _train(settings, _data_before(tx, settings, replay.first_day), replay, None)
-    stored = tx.row("backtests.stored_model", model_id=replay.stored_model)
-    if stored is None:
-        raise FraudError(
-            f"There is no stored model {replay.stored_model}. See `fraud models list`."
-        )
+    stored = find_fit_for_service(tx, settings, replay.stored_model)
     if stored.trained_as_of >= replay.first_day:
         raise FraudError(
             f"That model was trained as of {stored.trained_as_of}, so it has seen those nights. "
             "Start the backtest after that day."
         )
     data = _data_before(tx, settings, replay.first_day)
-    return _InService(Model.load(stored), None, _amount_threshold(data, settings))
+    return _Serving(Model.load(stored), _amount_threshold(data, settings))
 
 
 def _data_before(tx: Transaction, settings: Settings, day: date) -> TrainingSet:
@@ -135,17 +142,15 @@ def _data_before(tx: Transaction, settings: Settings, day: date) -> TrainingSet:
         raise CannotTrain(f"No model could have scored {day}; start later. {error}") from None
 
 
-def _train(
-    settings: Settings, data: TrainingSet, replay: Replay, old: _InService | None
-) -> _InService:
+def _train(settings: Settings, data: TrainingSet, replay: Replay, old: _Serving | None) -> _Serving:
     refuse_giveaways(data, settings)
-    found = search.retrain(data, settings, old.recipe if old else None, replay.recipes)
+    found = search.retrain(data, settings, old.champion(data) if old else None, replay.recipes)
     threshold = _amount_threshold(data, settings)
     if old and not found.promote:
         return replace(old, amount_threshold=threshold)
     spec = FeatureSpec(**data.feature_spec)
     model = Model(found.recipe.name, found.bundle, found.tuned_threshold, settings.costs, spec)
-    return _InService(model, found.recipe, threshold)
+    return _Serving(model, threshold, found.recipe, data.facts["fingerprint"], data.last_instant)
 
 
 def _amount_threshold(data: TrainingSet, settings: Settings) -> float:

@@ -24,8 +24,7 @@ def show(workspace: Workspace, model_id: str | None = None) -> tuple[Any, list[A
 def promote(workspace: Workspace, model_id: str, note: str | None = None) -> Any:
     with workspace.transaction() as tx:
         tx.lock(registry.LOCK)
-        model = _find(tx, model_id)
-        _require_fit_for_service(model, workspace.settings)
+        model = find_fit_for_service(tx, workspace.settings, model_id)
         registry.crown(tx, model.model_id, "promote", note)
         return model
 
@@ -38,8 +37,7 @@ def rollback(workspace: Workspace, note: str | None = None) -> Any:
             raise FraudError(
                 "No model served before the champion. Choose one with `fraud models promote`."
             )
-        model = _find(tx, earlier)
-        _require_fit_for_service(model, workspace.settings)
+        model = find_fit_for_service(tx, workspace.settings, earlier)
         registry.crown(tx, model.model_id, "rollback", note)
         return model
 
@@ -58,20 +56,18 @@ def _find(tx: Transaction, start: str) -> Any:
     return found[0]
 
 
-def _require_fit_for_service(model: Any, settings: Settings) -> None:
+def find_fit_for_service(tx: Transaction, settings: Settings, start: str) -> Any:
+    """The model whose id starts so, or the "champion", if it could score tonight."""
     from fraud_core.features.spec import FeatureSpec
     from fraud_core.models.bundle import Bundle
 
+    model = _find(tx, _champion_id(tx) if start == "champion" else start)
     if model.bundle is None:
         raise FraudError(
             f"Only the record of model {model.model_id} is kept, as training.keep_models newer "
             f"ones have served since. `fraud train --as-of {model.trained_as_of}` trains anew."
         )
-    if lacking := FeatureSpec.model_validate(model.feature_spec).lacking_in(
-        FeatureSpec.of(settings)
-    ):
-        raise FraudError(
-            f"Model {model.model_id} needs columns that fraud.toml no longer names: "
-            f"{', '.join(lacking)}. Name them again, or run `fraud train`."
-        )
+    if why := FeatureSpec(**model.feature_spec).why_unusable(settings):
+        raise FraudError(f"Model {model.model_id} {why}. Run `fraud train`, or undo the change.")
     Bundle.from_bytes(bytes(model.bundle))
+    return model

@@ -28,12 +28,12 @@ def defender(champion: Any, data: TrainingSet, facts: dict[str, Any]) -> Champio
     except NoModel:
         return Champion(recipe, is_usable=False)
     last_seen = datetime.fromisoformat(champion.facts["last_instant"])
-    seen_rows = int((data.rows["occurred_at"] <= last_seen).sum())
+    seen_rows = data.rows_through(last_seen)
     in_service = InService(bundle, champion.tuned_threshold, seen_rows)
     return Champion(recipe, champion.facts["basis"] == facts["basis"], True, in_service)
 
 
-def record(validation: Validation, run: Any, model: refit.Model) -> Record:
+def record(validation: Validation, run: Any, model: refit.Refit) -> Record:
     recipe, blob = model.trial.recipe, model.bundle.to_bytes()
     bundle = Bundle.from_bytes(blob)  # what is measured, and shown to load, is what is stored
     sample = refit.validation_sample(validation, model.trial)

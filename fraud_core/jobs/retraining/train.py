@@ -100,9 +100,9 @@ def finish_training(workspace: Workspace, run_id: int, data: TrainingSet | None 
             for trial in end.trials:
                 _record_trial(tx, run_id, trial, is_winner=trial is end.winner.trial)
             promoted_id, reason = succession.enact(
-                tx, workspace.settings, run, champion, winner, successor, end.verdict.reason
+                tx, workspace.settings, run, champion, winner, successor, end.ruling.reason
             )
-            gain = asdict(end.verdict.gain) if end.verdict.gain else {}
+            gain = asdict(end.ruling.gain) if end.ruling.gain else {}
             ids = {"winner_id": winner["model_id"], "promoted_id": promoted_id}
             runs.end(tx, run_id, "finished", reason, **ids, **gain)
         return result_of(tx, run_id)
@@ -160,14 +160,16 @@ def _facts(data: TrainingSet, plan: Plan) -> dict[str, Any]:
     validation, costs = plan.validation(data), plan.costs.model_dump()
     return data.facts | {
         "rows": len(data.rows),
-        "last_instant": data.rows["occurred_at"][-1].isoformat(),
+        "last_instant": data.last_instant.isoformat(),
         "folds": len(validation.folds),
         "skipped_folds": validation.skipped_folds,
         "costs": costs,
         "seed": plan.seed,
         "content": identity.content_digest(data),
         # While this stays the same, a refit has nothing to add.
-        "basis": identity.digest(data.facts["fingerprint"], data.feature_spec, costs),
+        "basis": identity.digest(
+            data.facts["fingerprint"], data.feature_spec, data.features.columns, costs
+        ),
     }
 
 

@@ -14,7 +14,7 @@ from fraud_core import costs
 from fraud_core.errors import CannotTrain
 from fraud_core.features.catalogue import catalogue
 from fraud_core.features.knowledge import Known, Labels
-from fraud_core.features.spec import FeatureSpec
+from fraud_core.features.spec import COVERAGE, FeatureSpec
 from fraud_core.jobs.history import History, by_night, card_numbers, maturity_days
 from fraud_core.settings import Settings
 from fraud_core.store import parts as part_store
@@ -94,9 +94,7 @@ def _find_mature(tx: Transaction, settings: Settings, as_of: date | None) -> _Ma
     history = History(FeatureSpec.of(settings))
     coverage = history.read_labels(tx, night, date.min).known(night, arrived_by)
     days = pl.DataFrame(
-        [(part.business_day, part.has_labels) for part in stored],
-        {"business_day": pl.Date, "has_labels": pl.Boolean},
-        orient="row",
+        [[getattr(part, name) for name in COVERAGE] for part in stored], COVERAGE, orient="row"
     )
     settled = list(compress(stored, days.select(coverage.is_settled(maturity)).to_series()))
     last_day = settled[-1].business_day if settled else night

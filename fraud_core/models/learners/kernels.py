@@ -11,10 +11,10 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC
 
 from fraud_core.costs import Floats
+from fraud_core.models.catalogue import KERNEL_ROWS
 from fraud_core.models.rows import Matrix, Rows
 from fraud_core.models.scorer import Scorer, in_batches
 
-MAX_ROWS = 5_000  # the kernel matrix is their square
 BATCH_ROWS = 2_000
 
 
@@ -46,12 +46,12 @@ class SupportVectors(Scorer):
 
 
 def svm(rows: Rows, seed: int, C: float, gamma: float | None, kernel: str) -> SupportVectors:
-    rows = rows.at_most(MAX_ROWS, np.random.default_rng(seed))
+    rows = rows.at_most(KERNEL_ROWS, np.random.default_rng(seed))
     gamma = gamma or 1 / (float(rows.x.var(axis=0).sum()) or 1)
     similarity = _kernel(rows.x, rows.x, kernel, gamma)
     # The border lies among the hard genuine rows, so they are not weighed down by the easy ones.
     weight = np.where(rows.is_fraud, rows.weight / rows.weight[rows.is_fraud].mean(), 1)
-    machine = SVC(C=C, kernel="precomputed", max_iter=200 * MAX_ROWS)
+    machine = SVC(C=C, kernel="precomputed", max_iter=200 * KERNEL_ROWS)
     held_out = cross_val_predict(
         machine,
         similarity,

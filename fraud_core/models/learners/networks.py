@@ -8,14 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from fraud_core.costs import Floats
+from fraud_core.models.catalogue import KERNEL_ROWS
 from fraud_core.models.learners import architectures, kernels
 from fraud_core.models.learners.backend import keras
 from fraud_core.models.rows import Matrix, Rows
 from fraud_core.models.scorer import Scorer, in_batches
 
 BATCH_CELLS = 30_000  # a convolution holds 256 numbers for each
-HELD_BACK = 0.2  # of each class, to stop early on
-LEAST_HELD_BACK = 8
 
 
 @dataclass(frozen=True)
@@ -79,6 +78,7 @@ def _trained(
     patience: int,
     batch_size: int,
     min_batches: int,
+    held_back: Rows | None = None,
     **shape: Any,
 ) -> Network:
     keras.utils.clear_session(free_memory=False)
@@ -91,11 +91,9 @@ def _trained(
     # Thinned rows weigh far more than the frauds, whose gradients would vanish beside epsilon.
     rows = replace(rows, weight=rows.weight / rows.weight[rows.is_fraud].mean())
     rng = np.random.default_rng(seed)
-    held_back = None
-    if patience and min(rows.frauds, len(rows) - rows.frauds) * HELD_BACK >= LEAST_HELD_BACK:
-        counts = (int(HELD_BACK * count) for count in (rows.frauds, len(rows) - rows.frauds))
-        is_held = np.isin(np.arange(len(rows)), rows.sample(next(counts), next(counts), rng))
-        rows, held_back = rows[~is_held], rows[is_held]
+    if held_back is not None:  # judged at the odds that resampling has taught
+        tilt = np.exp(held_back.is_fraud * (rows.log_odds - held_back.log_odds))
+        held_back = replace(held_back, weight=held_back.weight * tilt)
 
     step = _training_step(network.model, optimizer, learning_rate)
     batches = min(len(rows), max(min_batches, -(-len(rows) // batch_size)))
@@ -106,6 +104,8 @@ def _trained(
         if held_back is None:
             continue
         margin = network.margin(held_back.x)
+        if not np.isfinite(margin).all():
+            break
         loss = float(held_back.weight @ (np.logaddexp(0, margin) - held_back.is_fraud * margin))
         if loss < best_loss:
             best_loss, best_epoch, best_weights = loss, epoch, network.model.get_weights()
@@ -160,7 +160,7 @@ def with_svm(
     """`gamma` is per unit of the flattened features' total variance, which training leaves free."""
     flattened = network.model.get_layer(architectures.FLATTENED).output
     extractor = Network(keras.Model(network.model.input, flattened))
-    rows = rows.at_most(kernels.MAX_ROWS, np.random.default_rng(seed))
+    rows = rows.at_most(KERNEL_ROWS, np.random.default_rng(seed))
     rows = replace(rows, x=in_batches(extractor.outputs, rows.x, _batch_rows(rows.x)))
     variance = float(rows.x.var(axis=0).sum()) or 1.0
     return NetworkWithSvm(extractor, kernels.svm(rows, seed, C, gamma / variance, kernel))
