@@ -1,7 +1,8 @@
 """Whole processes, timed beside the plain pandas stack. Run it with nothing else running.
 
-    python -m benchmarks.speed [usual] [year] [tenfold] [long] [wide]
+    python -m benchmarks.speed [small] [usual] [year] [tenfold] [long] [wide]
 
+small    10,000 transactions a night, on the command line and through Airflow
 usual    100,000 transactions a night and 67 days stored: the Handbook data, tiled ten times
 year     the same night with 365 days stored
 tenfold  a million transactions a night
@@ -119,6 +120,7 @@ def usual(bench: Bench) -> Run:
     show("fraud nightly", night, f"{baseline.seconds / night.seconds:.1f} x the plain stack")
 
     through_airflow(bench, tiles)
+    parse_dags(bench)
 
     frauds = rows.filter(pl.col("TX_FRAUD") == 1).select(
         transaction_id="TRANSACTION_ID", reported_at=pl.col("TX_DATETIME") + timedelta(5)
@@ -137,6 +139,13 @@ def through_airflow(bench: Bench, tiles: range) -> None:
     bench.file(f"inbox/{day}.csv", traffic(range(day, day + 1), tiles))
     bench.fraud("airflow", "version")  # sets up Airflow's tables
     show("The night through Airflow", bench.fraud("airflow", "dags", "test", "fraud_nightly"))
+    # The night has matured rows to learn from. The champion stays, for the timings that follow.
+    with (bench.folder / "fraud.toml").open("a") as settings:
+        settings.write('[training]\npromotion = "manual"\n')
+    show("Retraining through Airflow", bench.fraud("airflow", "dags", "test", "fraud_retrain"))
+
+
+def parse_dags(bench: Bench) -> None:
     parse = (
         "import runpy, time; from airflow.sdk import dag, task; start = time.perf_counter(); "
         f"runpy.run_path({str(ROOT / 'dags' / 'fraud_dags.py')!r}); "
@@ -151,6 +160,17 @@ def year(bench: Bench, usual_night: Run) -> None:
     load_history(bench, range(day - 365, FIRST), range(10), days_a_file=100)
     night = nights(bench, range(day, day + REPEATS), range(10))
     show("fraud nightly, a year stored", night, f"{night.seconds / usual_night.seconds:.2f} x")
+
+
+def small() -> None:
+    tiles = range(1)
+    with scratch_workspace(HANDBOOK_SETTINGS) as bench:
+        history = bench.file("history.csv", traffic(range(FIRST, NIGHT), tiles))
+        bench.fraud("sql", "SELECT 1")
+        show("Small: history load, 67 days", bench.fraud("ingest", "--history", history))
+        show("Small: default retraining", bench.fraud("train"))
+        show("Small: fraud nightly", nights(bench, range(NIGHT, NIGHT + REPEATS), tiles))
+        through_airflow(bench, tiles)
 
 
 def tenfold() -> None:
@@ -190,10 +210,10 @@ def main(parts: list[str]) -> None:
             night = usual(bench)
             if "year" in parts:
                 year(bench, night)
-    for benchmark in (tenfold, long, wide):
+    for benchmark in (small, tenfold, long, wide):
         if benchmark.__name__ in parts:
             benchmark()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["usual", "year", "tenfold", "long", "wide"])
+    main(sys.argv[1:] or ["small", "usual", "year", "tenfold", "long", "wide"])

@@ -24,7 +24,7 @@ def ingest(history: bool, accept: bool, files: tuple[Path, ...]) -> None:
 
 
 @click.command()
-@click.option("--accept", is_flag=True, help="Trust them even though few match a transaction.")
+@click.option("--accept", is_flag=True, help="Trust them though many are bad or match nothing.")
 @FILES
 def labels(accept: bool, files: tuple[Path, ...]) -> None:
     """Store chargebacks and other late reports."""

@@ -17,7 +17,7 @@ RESERVED = frozenset(
     {"row_id", "batch_id", "transaction_id", "occurred_at", "business_day", "amount", "card_id"}
     | {"approved", "currency", "original_amount", "is_fraud", "line", "first_night", "loss"}
     | {"weight", "probability", "ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"}
-    | {"has_labels", "model_id", "part_id", "is_alert", "expected_saving"}
+    | {"has_labels", "labelled_night", "model_id", "part_id", "is_alert", "expected_saving"}
 )
 MAX_NAME_BYTES = 63
 # A PostgreSQL row must fit a page of 8,160 bytes. Long text moves out and leaves a pointer.

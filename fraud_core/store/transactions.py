@@ -14,8 +14,9 @@ from fraud_core.settings.data import Role
 from fraud_core.store import bulk, facts, labels, parts
 from fraud_core.store.database import Transaction
 
-# Below this, keeping the indexes up to date is as quick as building them afresh.
+# Below these, keeping the indexes up to date is as quick as building them afresh.
 REINDEX_FROM_ROWS = 200_000
+REINDEX_FROM_SHARE = 0.3  # of the rows stored
 
 
 def add_columns(tx: Transaction, roles: Mapping[str, Role]) -> None:
@@ -75,7 +76,7 @@ def add(
             bulk.encode(parts.encode(part_id, part.drop("business_day"))),
         )
 
-    reindex = history and len(rows) > max(size.transactions, REINDEX_FROM_ROWS)
+    reindex = history and len(rows) > max(size.transactions * REINDEX_FROM_SHARE, REINDEX_FROM_ROWS)
     with _without_indexes(tx, reindex):
         numbered = enumerate(_slices(rows), size.last_part_id + 1)
         for record, table, columns in _one_ahead(prepare, numbered):

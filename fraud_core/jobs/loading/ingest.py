@@ -2,7 +2,6 @@
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -57,11 +56,7 @@ def store_transactions(
         formats = facts.recall(tx, "transaction_formats") or {}
         reading = read_transactions(batch.path, settings, key, formats, batch.scratch)
         found = repeats.sort_out(tx, reading.rows)
-        batch.reading = reading = replace(
-            reading,
-            rows=reading.rows.filter(~pl.col("line").is_in(found.rejects["line"].implode())),
-            rejects=pl.concat([reading.rejects, found.rejects]),
-        )
+        batch.reading = reading = reading.rejecting(found.rejects)
         if not accept:
             _refuse_leap_into_future(tx, found.new)
         checking = checker.submit(validation.validate, reading, settings, recent)

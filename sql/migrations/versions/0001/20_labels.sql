@@ -30,15 +30,6 @@ COMMENT ON COLUMN fraud.labels.row_id IS 'The transaction''s row; null until tha
 COMMENT ON COLUMN fraud.labels.business_day IS 'The transaction''s day; null until that arrives.';
 COMMENT ON COLUMN fraud.labels.loaded_at IS 'When it was stored, by the wall clock.';
 
-CREATE FUNCTION fraud.after_every_label(of_transaction text) RETURNS timestamptz
-LANGUAGE sql STABLE
-RETURN greatest(
-    '0001-01-01 UTC',
-    fraud.next_night()::timestamp AT TIME ZONE 'UTC',
-    (SELECT max(effective_at) FROM fraud.labels WHERE transaction_id = of_transaction)
-);
-COMMENT ON FUNCTION fraud.after_every_label IS 'The effective_at of a verdict or an undated report that arrives now.';
-
 -- The latest label stands. A label column's effective_at is the year 1, so it overrides nothing.
 CREATE VIEW fraud.ranked_labels AS
 SELECT *, row_number() OVER (

@@ -120,3 +120,12 @@ BEGIN
     RETURN cardinality(chosen);
 END $$;
 COMMENT ON FUNCTION fraud.resolve_card IS 'Give a card''s open alerts one verdict, and return how many there were.';
+
+CREATE FUNCTION fraud.after_every_label(of_transaction text) RETURNS timestamptz
+LANGUAGE sql STABLE
+RETURN greatest(
+    '0001-01-01 UTC',
+    fraud.next_night()::timestamp AT TIME ZONE (SELECT timezone FROM fraud.review_settings),
+    (SELECT max(effective_at) FROM fraud.labels WHERE transaction_id = of_transaction)
+);
+COMMENT ON FUNCTION fraud.after_every_label IS 'The effective_at of a verdict or an undated report that arrives now.';
