@@ -10,32 +10,46 @@ import os
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from threading import Thread
 from typing import IO, Any
+from zoneinfo import ZoneInfo
 
 from airflow.sdk import Asset, AssetOrTimeSchedule, CronTriggerTimetable, Param, dag, task
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from croniter import croniter
 
-DEFAULTS = {"nightly": "0 2 * * *", "retrain": "0 4 * * 0", "training_tasks": 2}
+DEFAULTS = {"nightly": "0 2 * * *", "retrain": "0 4 * * 0", "training_tasks": 2, "task_hours": 6}
 DRIFT = Asset("fraud_drift")
 
 log = logging.getLogger("fraud")
 
 
 def read_settings() -> dict[str, Any]:
-    try:
+    with suppress(AttributeError, KeyError, OSError, TypeError, ValueError):
         config = Path(os.environ["FRAUD_CONFIG"])
         config = config / "fraud.toml" if config.is_dir() else config
         written = tomllib.loads(config.read_text(encoding="utf-8-sig"))
-    except (KeyError, OSError, ValueError):
-        # A DAG that fails to import never runs. This way the night fails, and says what is wrong.
-        written = {}
-    return DEFAULTS | written.get("airflow", {}) | {"timezone": written.get("timezone", "UTC")}
+        settings = DEFAULTS | written.get("airflow", {})
+        settings["timezone"] = ZoneInfo(written.get("timezone", "UTC")).key
+        for schedule in {settings["nightly"], settings["retrain"]} - {"never"}:
+            croniter(schedule).get_next()
+        tasks, hours = settings["training_tasks"], settings["task_hours"]
+        if isinstance(tasks, int) and tasks >= 1 and 0 < hours <= 1000:
+            return settings
+    # A DAG that fails to import never runs. This way the night fails, and says what is wrong.
+    return DEFAULTS | {"timezone": "UTC"}
 
 
 SETTINGS = read_settings()
+# Only one run goes at a time, so a task that hung would hold up every later one, in silence.
+TIME_LIMIT = timedelta(hours=SETTINGS["task_hours"])
+
+
+class NeverStarted(AirflowFailException):
+    """`plan` has failed, and has posted why."""
 
 
 def timetable(name: str) -> CronTriggerTimetable | None:
@@ -58,12 +72,17 @@ def step(name: str, **arguments: Any) -> Any:
     command = [python, "-E", "-P", "-m", "fraud_core", "step", name, json.dumps(arguments)]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, errors="replace") as child:
-        assert child.stdout
+        assert child.stdin and child.stdout
         progress = Thread(target=relay, args=[child.stderr], daemon=True)
         progress.start()
-        answer = child.stdout.read()
-        progress.join()
-        child.wait()
+        try:
+            answer = child.stdout.read()
+            child.wait()
+        finally:
+            # The time limit may have cut the wait short. Closing reaches through a wrapper script.
+            child.stdin.close()
+            child.kill()
+            progress.join()
     if not answer:
         raise RuntimeError(
             f"{name} ended with status {child.returncode} and no answer. Either it was killed, "
@@ -80,11 +99,23 @@ def failed_tasks(ti: Any) -> list[str]:
     return sorted(name for name, state in states.items() if state == "failed")
 
 
+def post_failure(context: Any) -> None:
+    """Airflow calls this after a task's last try, even if its step was killed."""
+    error = context.get("exception") or "The task was stopped."
+    if not isinstance(error, NeverStarted):
+        step("post_failure", message=f"Retraining ended in `{context['ti'].task_id}`. {error}")
+
+
 @dag(
     schedule=timetable("nightly"),
     catchup=False,
     max_active_runs=1,
-    default_args={"retries": 2, "trigger_rule": "all_done", "priority_weight": 100},
+    default_args={
+        "retries": 2,
+        "execution_timeout": TIME_LIMIT,
+        "trigger_rule": "all_done",
+        "priority_weight": 100,
+    },
     tags=["fraud"],
 )
 def fraud_nightly() -> None:
@@ -163,7 +194,7 @@ weekly = timetable("retrain")
     catchup=False,
     max_active_runs=1,
     max_active_tasks=SETTINGS["training_tasks"],
-    default_args={"retries": 1},
+    default_args={"retries": 1, "execution_timeout": TIME_LIMIT},
     params={
         "as_of": Param(None, type=["null", "string"], format="date", title="As of day"),
         "zoo": Param("default", enum=["default", "full"], title="Candidates"),
@@ -188,9 +219,9 @@ def fraud_retrain() -> None:
     `fraud models list` shows the result, and `fraud models rollback` undoes a promotion.
     """
 
-    @task
+    @task(on_failure_callback=post_failure)
     def plan(params: Any = None, ti: Any = None) -> list[int]:
-        training_run, trial_ids = step("plan_training", **params)
+        training_run, trial_ids = step("plan_training", options=dict(params))
         ti.xcom_push("training_run", training_run)
         return trial_ids
 
@@ -198,10 +229,12 @@ def fraud_retrain() -> None:
     def try_candidate(trial_id: int) -> None:
         step("run_trial", trial_id=trial_id)
 
-    @task(trigger_rule="all_done")
+    @task(trigger_rule="all_done", on_failure_callback=post_failure)
     def select(ti: Any = None) -> None:
         training_run = ti.xcom_pull(task_ids="plan", key="training_run")
-        step("finish_training", run_id=training_run)
+        if training_run is None:
+            raise NeverStarted("Retraining could not start. The log of `plan` says why.")
+        step("finish_training", training_run=training_run)
 
     try_candidate.expand(trial_id=plan()) >> select()
 

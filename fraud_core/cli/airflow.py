@@ -10,9 +10,9 @@ def up() -> None:
     """Start Airflow's scheduler and web interface in the background."""
     from fraud_core.runtime import environment, service
 
-    ws = workspace()
-    click.echo(f"Airflow is up at {service.up(ws)}")
-    click.echo(f"Sign in as admin, with the password in {environment.password_file(ws)}")
+    opened = workspace()
+    click.echo(f"Airflow is up at {service.up(opened)}")
+    click.echo(f"Sign in as admin, with the password in {environment.password_file(opened)}")
     click.echo("Run a night now:  fraud airflow dags trigger fraud_nightly")
     click.echo("Stop everything:  fraud down")
 

@@ -4,6 +4,7 @@ import importlib
 import logging
 import pkgutil
 import sys
+import traceback
 
 import click
 
@@ -37,7 +38,8 @@ def main() -> None:
         fraud()
     except FraudError as error:
         sys.exit(f"Error: {error}")
-    except OSError as error:
+    except Exception as error:
         from fraud_core.intake.cards import scrub
 
-        sys.exit(f"Error: {scrub(str(error))}")  # it quotes a file's name
+        # The system's errors quote a file's name, and a library's may quote a value.
+        sys.exit(scrub(f"Error: {error}" if isinstance(error, OSError) else traceback.format_exc()))

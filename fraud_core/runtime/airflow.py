@@ -1,12 +1,12 @@
 """Airflow's own command line, run for a workspace."""
 
-import json
 import logging
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import version
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from filelock import FileLock
 from psycopg2.errors import InsufficientPrivilege
@@ -21,14 +21,14 @@ AIRFLOW = [sys.executable, "-P", "-m", "airflow"]
 DAG_IDS = ["fraud_nightly", "fraud_retrain"]
 
 
-def prepare(ws: Workspace) -> None:
+def prepare(workspace: Workspace) -> None:
     """Make all that tasks may not make for themselves, and migrate Airflow's metadata."""
     from fraud_core.jobs.loading.secrets import card_key
 
-    card_key(ws)
+    card_key(workspace)
     release = f"Airflow {version('apache-airflow-core')}"
-    with FileLock(home(ws) / "migration.lock"):
-        with ws.transaction() as tx:
+    with FileLock(home(workspace) / "migration.lock"):
+        with workspace.transaction() as tx:
             schema = tx.row("airflow.schema")
             if schema and schema.migrated_by == release:
                 return
@@ -42,45 +42,45 @@ def prepare(ws: Workspace) -> None:
                         "followed by the user's name."
                     ) from None
         log.info("Setting up Airflow's tables")
-        _run_quietly(ws, "migrate", ["db", "migrate"])
-        with ws.transaction() as tx:
+        run_quietly(workspace, "migrate", ["db", "migrate"])
+        with workspace.transaction() as tx:
             tx.execute("airflow.mark_migrated", release=release)
 
 
-def run_dag(ws: Workspace, dag_id: str, conf: dict[str, Any] | None = None) -> None:
+def run_dag(workspace: Workspace, dag_id: str) -> None:
     """Have Airflow run one DAG to its end, task after task, with no scheduler to wait for."""
-    prepare(ws)
-    _run_quietly(
-        ws,
+    prepare(workspace)
+    run_quietly(
+        workspace,
         dag_id,
-        ["dags", "test", dag_id, "--conf", json.dumps(conf or {})],
+        ["dags", "test", dag_id],
         AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY="1",  # 0 would mean five minutes
         OMP_NUM_THREADS=os.environ.get("OMP_NUM_THREADS", str(os.cpu_count())),
     )
 
 
-def become_airflow(ws: Workspace, arguments: list[str]) -> NoReturn:
-    prepare(ws)
-    with ws.transaction() as tx:
+def become_airflow(workspace: Workspace, arguments: list[str]) -> NoReturn:
+    prepare(workspace)
+    with workspace.transaction() as tx:
         parsed = tx.value("airflow.parsed_dags", dag_ids=DAG_IDS, since="-infinity")
     if parsed < len(DAG_IDS):
-        _run_quietly(ws, "parse", ["dags", "reserialize"])
-    os.execve(sys.executable, [*AIRFLOW, *arguments], environment(ws))
+        run_quietly(workspace, "parse", ["dags", "reserialize"])
+    os.execve(sys.executable, [*AIRFLOW, *arguments], environment(workspace))
 
 
-def _run_quietly(ws: Workspace, title: str, arguments: list[str], **variables: str) -> None:
-    transcript = home(ws) / f"{title}.log"
+def run_quietly(workspace: Workspace, title: str, arguments: list[str], **variables: str) -> None:
+    transcript = home(workspace) / f"{title}.log"
     with transcript.open("w") as output:
         done = subprocess.run(
             [*AIRFLOW, *arguments],
-            env=environment(ws) | variables,
-            cwd=ws.root,
+            env=environment(workspace) | variables,
+            cwd=workspace.root,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
         )
     if done.returncode:
         lines = transcript.read_text(errors="replace").splitlines()
-        causes = [line for line in lines if "Exception: " in line or "Error: " in line]
+        causes = [line for line in lines if re.search("(Error|Exception|Timeout): ", line)]
         cause = "\n".join(list(dict.fromkeys(causes))[:5] or lines[-5:])
         raise FraudError(f"Airflow failed in {title}:\n{cause}\nThe whole log is {transcript}")

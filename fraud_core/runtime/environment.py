@@ -15,32 +15,43 @@ from fraud_core import assets
 from fraud_core.workspace import Workspace
 
 
-def home(ws: Workspace) -> Path:
-    folder = ws.state / "airflow"
+def home(workspace: Workspace) -> Path:
+    folder = workspace.state / "airflow"
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder
 
 
-def password_file(ws: Workspace) -> Path:
-    return home(ws) / "passwords.json"
+def password_file(workspace: Workspace) -> Path:
+    return home(workspace) / "passwords.json"
 
 
-def environment(ws: Workspace, port: int = 8080) -> dict[str, str]:
-    keys = _secrets(home(ws) / "keys.json", "api", "jwt", "fernet")
-    _secrets(password_file(ws), "admin")  # or Airflow would make one up, and print it
+def log_folder(workspace: Workspace) -> Path:
+    return home(workspace) / "logs"
+
+
+def service_log(workspace: Workspace) -> Path:
+    return home(workspace) / "airflow.log"
+
+
+def environment(workspace: Workspace, port: int | None = None) -> dict[str, str]:
+    port = port or workspace.settings.airflow.port or 8080
+    keys = _secrets(home(workspace) / "keys.json", "api", "jwt", "fernet")
+    _secrets(password_file(workspace), "admin")  # or Airflow would make one up, and print it
+    # Or Airflow would write its defaults there, and they would outlast a move or an upgrade.
+    (home(workspace) / "airflow.cfg").touch(mode=0o600)
     night_tasks = min(max((os.cpu_count() or 1) // 2, 1), 4)
     options = {
         "core.dags_folder": assets.DAGS,
         "core.load_examples": False,
         "core.dags_are_paused_at_creation": False,
         "core.executor": "LocalExecutor",
-        "core.parallelism": ws.settings.airflow.training_tasks + night_tasks,
+        "core.parallelism": workspace.settings.airflow.training_tasks + night_tasks,
         "core.default_task_retry_delay": 60,
-        "core.default_timezone": ws.settings.timezone,
+        "core.default_timezone": workspace.settings.timezone,
         "core.hostname_callable": "socket.gethostname",  # the default asks DNS
         "core.fernet_key": keys["fernet"],
-        "core.simple_auth_manager_passwords_file": password_file(ws),
-        "database.sql_alchemy_conn": metadata_url(ws.database_url),
+        "core.simple_auth_manager_passwords_file": password_file(workspace),
+        "database.sql_alchemy_conn": metadata_url(workspace.database_url),
         "api.host": "127.0.0.1",
         "api.port": port,
         "api.base_url": f"http://127.0.0.1:{port}",
@@ -52,6 +63,9 @@ def environment(ws: Workspace, port: int = 8080) -> dict[str, str]:
         "workers.execution_api_timeout": 30,  # training may keep every core busy
         "dag_processor.parsing_processes": 1,
         "dag_processor.print_stats_interval": 0,
+        # Airflow's own defaults for these go astray if the path has a % in it.
+        "logging.base_log_folder": log_folder(workspace),
+        "logging.dag_processor_child_process_log_directory": log_folder(workspace) / "parsing",
         "logging.uvicorn_logging_level": "WARNING",
         "logging.colored_console_log": False,
     }
@@ -61,9 +75,9 @@ def environment(ws: Workspace, port: int = 8080) -> dict[str, str]:
     return {
         **inherited,
         **{f"AIRFLOW__{name.replace('.', '__').upper()}": str(v) for name, v in options.items()},
-        "AIRFLOW_HOME": str(home(ws)),
-        "FRAUD_CONFIG": str(ws.config),
-        "FRAUD_DATABASE_URL": ws.database_url,
+        "AIRFLOW_HOME": str(home(workspace)),
+        "FRAUD_CONFIG": str(workspace.config),
+        "FRAUD_DATABASE_URL": workspace.database_url,
         "FRAUD_PYTHON": sys.executable,
         "no_proxy": f"127.0.0.1,{no_proxy}".rstrip(","),
     }

@@ -9,6 +9,7 @@ import os
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import fields
 from datetime import date
 from typing import Any
 
@@ -17,13 +18,13 @@ from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-MAX_FILE_TASKS = 100  # Airflow refuses to map over much more than a thousand
+MAX_FILE_TASKS = 100  # well under Airflow's max_map_length; the first loads any older files
 
 STEPS: dict[str, Callable[..., Any]] = {}
 
 
 class RunFailed(FraudError):
-    """The run has failed for reasons that are already past, so a retry would not help."""
+    """The run has failed for a reason that no retry can change."""
 
 
 def run(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -44,18 +45,18 @@ def step(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @step
-def find_files(ws: Workspace) -> list[str]:
+def find_files(workspace: Workspace) -> list[str]:
     from fraud_core.jobs.loading import inbox
 
-    return [_file_id(ws, name) for name in inbox.pending_files(ws)[-MAX_FILE_TASKS:]]
+    return [_file_id(workspace, name) for name in inbox.pending_files(workspace)[-MAX_FILE_TASKS:]]
 
 
 @step
-def load_file(ws: Workspace, file_id: str, is_retry: bool) -> None:
+def load_file(workspace: Workspace, file_id: str, is_retry: bool) -> None:
     from fraud_core.jobs.loading import inbox
 
-    names = inbox.pending_files(ws)
-    ids = [_file_id(ws, name) for name in names]
+    names = inbox.pending_files(workspace)
+    ids = [_file_id(workspace, name) for name in names]
     if file_id not in ids:
         log.info("This file no longer waits in the inbox.")
         return
@@ -64,18 +65,18 @@ def load_file(ws: Workspace, file_id: str, is_retry: bool) -> None:
     # retry, though: one of them may be what killed the first try.
     for earlier in [] if is_retry else older:
         with suppress(Exception):  # its own task, or the end of the run, reports it
-            inbox.load_pending(ws, earlier)
-    inbox.load_pending(ws, name)
+            inbox.load_pending(workspace, earlier)
+    inbox.load_pending(workspace, name)
 
 
 @step
-def load_labels(ws: Workspace) -> None:
+def load_labels(workspace: Workspace) -> None:
     from fraud_core.jobs.loading import inbox
 
     failures = []
-    for name in inbox.pending_label_files(ws):
+    for name in inbox.pending_label_files(workspace):
         try:
-            inbox.load_pending(ws, name)
+            inbox.load_pending(workspace, name)
         except (FraudError, OSError) as error:
             failures.append(error)
     if failures:
@@ -84,101 +85,107 @@ def load_labels(ws: Workspace) -> None:
 
 
 @step
-def plan_scoring(ws: Workspace) -> list[list[int]]:
+def plan_scoring(workspace: Workspace) -> list[list[int]]:
     from fraud_core.jobs.night import score
 
-    return score.plan_scoring(ws)
+    return score.plan_scoring(workspace)
 
 
 @step
-def score_shard(ws: Workspace, part_ids: list[int]) -> int:
+def score_shard(workspace: Workspace, part_ids: list[int]) -> int:
     from fraud_core.jobs.night import score
 
-    return score.score_shard(ws, part_ids)
+    return score.score_shard(workspace, part_ids)
 
 
 @step
-def update_ledger(ws: Workspace) -> None:
+def update_ledger(workspace: Workspace) -> None:
     from fraud_core.jobs.night import ledger
 
-    ledger.update_ledger(ws)
+    ledger.update_ledger(workspace)
 
 
 @step
-def monitor(ws: Workspace, run: str) -> bool:
+def monitor(workspace: Workspace, run: str) -> bool:
     from fraud_core.jobs.monitoring import monitor
 
-    monitor.monitor(ws)
-    return monitor.claim_retraining(ws, run)
+    monitor.monitor(workspace)
+    return monitor.claim_retraining(workspace, run)
 
 
 @step
-def apply_retention(ws: Workspace) -> None:
+def apply_retention(workspace: Workspace) -> None:
     from fraud_core.jobs.night import retention
 
-    retention.apply_retention(ws)
+    retention.apply_retention(workspace)
 
 
 @step
-def write_report(ws: Workspace) -> None:
+def write_report(workspace: Workspace) -> None:
     from fraud_core.jobs.monitoring import report
 
-    report.write_report(ws)
+    report.write_report(workspace)
 
 
 @step
-def finish_night(ws: Workspace, run: str, failed: list[str]) -> None:
+def finish_night(workspace: Workspace, run: str, failed: list[str]) -> None:
     from fraud_core.jobs.loading import inbox
     from fraud_core.jobs.monitoring import notify
 
     problems = [f"These tasks failed: {', '.join(failed)}. Their logs say why."] if failed else []
     try:
-        inbox.announce_refusals(ws, run)
+        inbox.announce_refusals(workspace, run)
     except FraudError as error:
         problems.append(str(error))
     if problems:
-        notify.post_failure(ws, "\n".join(problems))
-    notify.post_summary(ws)
+        notify.post_failure(workspace, "\n".join(problems))
+    notify.post_summary(workspace)
     if problems:
         raise RunFailed("\n".join(problems))
 
 
 @step
-def plan_training(ws: Workspace, as_of: str | None, **choices: Any) -> tuple[int, list[int]]:
+def plan_training(workspace: Workspace, options: dict[str, Any]) -> tuple[int, list[int]]:
     from fraud_core.jobs.retraining import train
 
-    day = date.fromisoformat(as_of) if as_of else None
-    chosen = {name: choices[name] for name in ("zoo", "model", "resampler", "selector")}
-    return train.plan_training(ws, train.Request(as_of=day, **chosen))
+    # Airflow passes on any key of a run's conf, and a mistyped one must not go unheeded.
+    known = [field.name for field in fields(train.Request)]
+    if unknown := sorted(options.keys() - known):
+        raise RunFailed(f"There is no option {', '.join(unknown)}. Use {', '.join(known)}.")
+    if as_of := options.get("as_of"):
+        options = options | {"as_of": date.fromisoformat(as_of)}
+    training_run, _ = train.plan_training(workspace, train.Request(**options))
+    with workspace.transaction() as tx:  # a trial that has ended needs no task
+        return training_run, tx.value("airflow.waiting_trials", run_id=training_run)
 
 
 @step
-def run_trial(ws: Workspace, trial_id: int) -> None:
+def run_trial(workspace: Workspace, trial_id: int) -> None:
     os.nice(10)  # a night on the same machine goes first
     # Libraries read this as they are imported.
-    threads = (os.cpu_count() or 1) // ws.settings.airflow.training_tasks
+    threads = (os.cpu_count() or 1) // workspace.settings.airflow.training_tasks
     os.environ.setdefault("OMP_NUM_THREADS", str(max(threads, 1)))
     from fraud_core.jobs.retraining import train
 
-    train.run_trial(ws, trial_id)
+    train.run_trial(workspace, trial_id)
 
 
 @step
-def finish_training(ws: Workspace, run_id: int | None) -> None:
-    from fraud_core.jobs.monitoring import notify
+def finish_training(workspace: Workspace, training_run: int) -> None:
     from fraud_core.jobs.retraining import train
 
-    try:
-        if run_id is None:
-            raise RunFailed("Retraining could not start. The log of the task `plan` says why.")
-        log.info("%s", train.finish_training(ws, run_id))
-    except FraudError as error:
-        notify.post_failure(ws, str(error))
-        raise
+    log.info("%s", train.finish_training(workspace, training_run))
 
 
-def _file_id(ws: Workspace, name: str) -> str:
+@step
+def post_failure(workspace: Workspace, message: str) -> None:
+    from fraud_core.jobs.monitoring import notify
+
+    notify.post_failure(workspace, message)
+
+
+def _file_id(workspace: Workspace, name: str) -> str:
     """Stands for the file in XCom, since a name can hold anything, even a card number."""
     from fraud_core.jobs.loading.secrets import card_key
 
-    return hmac.digest(card_key(ws), os.fsencode(name), "sha256").hex()[:11]
+    return hmac.digest(card_key(workspace), os.fsencode(name), "sha256").hex()[:11]

@@ -21,5 +21,14 @@ WHERE NOT is_stale AND dag_id = ANY(%(dag_ids)s) AND last_parsed_time >= %(since
 -- name: import_error
 SELECT stacktrace FROM airflow.import_error WHERE timestamp >= %(since)s;
 
+-- name: has_older_records
+-- Every run, task and command leaves a row in this table.
+SELECT EXISTS (SELECT FROM airflow.log WHERE dttm < %(before)s);
+
+-- name: waiting_trials
+SELECT ARRAY(
+    SELECT trial_id FROM fraud.trials WHERE run_id = %(run_id)s AND status = 'waiting' ORDER BY 1
+);
+
 -- name: now
 SELECT now();

@@ -32,7 +32,7 @@ nightly = "never"
 retrain = "never"
 
 [[training.candidates]]
-model = ["xgboost", "naive_bayes"]
+model = ["xgboost", "logistic", "naive_bayes"]
 """
 # The product's own Python, except that the second candidate dies as if it ran out of memory.
 FRAUD_PYTHON = f"""#!/bin/sh

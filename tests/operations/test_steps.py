@@ -9,9 +9,10 @@ import pytest
 from fraud_core.jobs.loading import inbox
 from fraud_core.jobs.loading.secrets import card_key
 from fraud_core.jobs.monitoring import notify
+from fraud_core.jobs.retraining import train
 from fraud_core.runtime import steps
 from tests.conftest import sql
-from tests.jobs.traffic import SETTINGS, rows_of, save
+from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, day, ingest, rows_of, save
 from tests.operations.support import rows, wait_for
 
 CARD = "4111111111111111"
@@ -82,11 +83,25 @@ def test_any_failed_task_fails_the_run_and_is_posted(workspace, monkeypatch):
     monkeypatch.setattr(notify, "post_failure", lambda _, message: posted.append(message))
     assert run("finish_night", run="a", failed=[]) == {"result": None}
     assert "plan_scoring" in run("finish_night", run="b", failed=["plan_scoring"])["error"]
-    assert "`plan`" in run("finish_training", run_id=None)["error"]
-    assert len(posted) == 2
+    assert len(posted) == 1
 
 
-def test_a_step_ends_when_the_task_that_started_it_is_gone(workspace):
+def test_only_candidates_that_still_wait_get_a_task(workspace):
+    ingest(workspace, rows_of(0, HISTORY_DAYS - 1), history=True)
+    options = {"model": "naive_bayes", "as_of": str(day(HISTORY_DAYS - 1))}
+    training_run, trial_ids = run("plan_training", options=options)["result"]
+    train.run_trial(workspace, trial_ids[0])
+    assert run("plan_training", options=options)["result"] == (training_run, trial_ids[1:])
+
+
+def test_a_crash_on_the_command_line_quotes_no_card():
+    crash = f"from fraud_core.cli import main; main.fraud = lambda: int('x{CARD}'); main.main()"
+    said = subprocess.run([sys.executable, "-c", crash], capture_output=True, text=True).stderr
+    assert "ValueError" in said
+    assert CARD not in said
+
+
+def test_a_step_and_its_query_end_when_the_task_that_started_it_is_gone(workspace):
     command = [sys.executable, "-m", "fraud_core", "step", "plan_scoring", json.dumps({})]
     with workspace.transaction() as tx:
         tx.lock("arrivals")
@@ -98,3 +113,4 @@ def test_a_step_ends_when_the_task_that_started_it_is_gone(workspace):
             wait_for(lambda: rows(workspace.external_url, waiting))
             step.stdin.close()
             assert (step.wait(), step.stdout.read()) == (1, b"")
+            wait_for(lambda: not rows(workspace.external_url, waiting), seconds=60)

@@ -1,8 +1,12 @@
 """`fraud up`, as a user meets it: a private database, a real scheduler, files in the inbox."""
 
 import json
+import os
 import re
 import stat
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
@@ -11,9 +15,9 @@ import psutil
 import pytest
 
 from fraud_core.errors import FraudError
-from fraud_core.runtime import service
+from fraud_core.runtime import pruning, service
 from fraud_core.runtime.airflow import prepare
-from fraud_core.runtime.environment import password_file
+from fraud_core.runtime.environment import home, log_folder, password_file, service_log
 from fraud_core.store import server
 from fraud_core.workspace import Workspace
 from tests.conftest import administer, fraud, sql
@@ -22,7 +26,22 @@ from tests.jobs.traffic import train_quickly as train
 from tests.operations.support import Metadata, ordinary_owner, rows, wait_for
 
 CARD = "4111111111111111"
-BY_HAND = SETTINGS + '[airflow]\nnightly = "never"\nretrain = "never"\n'
+BY_HAND = f"""{SETTINGS}
+[airflow]
+nightly = "never"
+retrain = "never"
+
+[[training.candidates]]
+model = "xgboost"
+"""
+POSTS = []
+
+
+class Webhook(BaseHTTPRequestHandler):
+    def do_POST(self):
+        POSTS.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.send_response(200)
+        self.end_headers()
 
 
 class Running:
@@ -43,6 +62,11 @@ class Running:
         login = {"username": "admin", "password": self.password}
         return self.call("/auth/token", login)["access_token"]
 
+    def trigger(self, dag_id, run_id, **conf):
+        run = {"dag_run_id": run_id, "logical_date": None, "conf": conf}
+        self.call(f"/api/v2/dags/{dag_id}/dagRuns", run, self.token())
+        return self.metadata.ended(run_id)
+
     def processes(self):
         leader = int((self.workspace.state / "airflow" / "session").read_text().split()[0])
         return [psutil.Process(leader), *psutil.Process(leader).children(recursive=True)]
@@ -50,15 +74,27 @@ class Running:
 
 @pytest.fixture(scope="module")
 def airflow(tmp_path_factory):
-    root = tmp_path_factory.mktemp("up") / "my work"
+    root = tmp_path_factory.mktemp("up") / "my 100% work"
     (root / "inbox" / "labels").mkdir(parents=True)
-    (root / "fraud.toml").write_text(BY_HAND)
+    webhook = HTTPServer(("127.0.0.1", 0), Webhook)
+    Thread(target=webhook.serve_forever, daemon=True).start()
+    address = f"http://127.0.0.1:{webhook.server_port}"
+    (root / "fraud.toml").write_text(f'{BY_HAND}[monitoring]\nwebhook = "{address}"')
     workspace = Workspace.open(root)
+    old_log = log_folder(workspace) / "long ago" / "attempt=1.log"
+    old_log.parent.mkdir(parents=True)
+    old_log.touch()
+    os.utime(old_log, (0, 0))
     try:
         ingest(workspace, rows_of(0, HISTORY_DAYS - 1), history=True)
         train(workspace)
-        yield Running(workspace)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.delenv("FRAUD_WEBHOOK_URL", raising=False)
+            running = Running(workspace)
+        yield running
     finally:
+        webhook.shutdown()
+        webhook.server_close()
         service.down(workspace.state)
         server.destroy(workspace.state)
 
@@ -73,6 +109,10 @@ def test_only_our_dags_are_there_unpaused_behind_a_password_on_loopback(airflow)
     api_server = next(p for p in airflow.processes() if re.search("api.server", str(p.cmdline())))
     listening = {c.laddr.ip for c in api_server.net_connections() if c.status == "LISTEN"}
     assert listening == {"127.0.0.1"}
+
+
+def test_airflow_writes_down_no_path_that_a_move_would_leave_behind(airflow):
+    assert str(airflow.workspace.root) not in (home(airflow.workspace) / "airflow.cfg").read_text()
 
 
 def test_up_again_starts_nothing_more(airflow):
@@ -101,9 +141,9 @@ def test_a_bad_file_fails_one_run_and_holds_up_no_good_one(airflow):
 
     labels = count(workspace, "labels")
     save(workspace, chargebacks(days.filter("fraud")["id"]), "inbox/labels/late.csv")
-    run = {"dag_run_id": "second", "logical_date": None}
-    airflow.call("/api/v2/dags/fraud_nightly/dagRuns", run, airflow.token())
-    state, tasks = airflow.metadata.ended("second")
+    # For the next test. Real drift would take a week of nights.
+    sql(workspace, "INSERT INTO fraud.retraining_claims VALUES ('2025-01-21', 'second', 'Drift')")
+    state, tasks = airflow.trigger("fraud_nightly", "second")
     assert (state, tasks["load_file"], tasks["score_shard"]) == (
         "success",
         ["skipped"],
@@ -122,6 +162,21 @@ def test_a_bad_file_fails_one_run_and_holds_up_no_good_one(airflow):
     assert [secret for secret in secrets if secret in seen] == []
 
 
+def test_the_night_that_claimed_a_retraining_has_started_one(airflow):
+    started = "SELECT run_id, run_type FROM airflow.dag_run WHERE dag_id = 'fraud_retrain'"
+    [(run_id, run_type)] = wait_for(lambda: sql(airflow.workspace, started), seconds=120)
+    state, tasks = airflow.metadata.ended(run_id)
+    assert (run_type, state, tasks["select"]) == ("asset_triggered", "success", ["success"])
+
+
+def test_a_mistyped_option_fails_the_retraining_and_is_posted_once(airflow):
+    POSTS.clear()
+    state, tasks = airflow.trigger("fraud_retrain", "mistyped", asof="2025-01-15")
+    assert (state, tasks["plan"]) == ("failed", ["failed"])
+    [post] = wait_for(lambda: POSTS, seconds=120)
+    assert (post["event"], "no option asof" in post["text"]) == ("failure", True)
+
+
 def test_a_dead_scheduler_is_replaced_and_down_ends_even_its_orphans(airflow):
     def scheduler():
         components = airflow.processes()[0].children()
@@ -138,6 +193,29 @@ def test_a_dead_scheduler_is_replaced_and_down_ends_even_its_orphans(airflow):
     fraud(airflow.workspace, "down")
     assert not [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
     assert not server.is_running(airflow.workspace.state)
+
+
+def test_logs_and_runs_are_removed_once_they_are_old(airflow, monkeypatch):
+    workspace = Workspace.open(airflow.workspace.config)
+    logs, now = log_folder(workspace), datetime.now(UTC)
+    assert not (logs / "long ago").exists()  # by `fraud up` itself
+
+    def kept():
+        manual = sql(workspace, "SELECT 1 FROM airflow.dag_run WHERE run_type = 'manual'")
+        return len(manual), len(list(logs.glob("dag_id=*")))
+
+    monkeypatch.setattr(pruning, "SERVICE_LOG_BYTES", 0)
+    said = service_log(workspace).read_bytes()
+    pruning.prune(workspace, now + timedelta(89))
+    assert kept() == (3, 2)
+    assert [path.read_bytes() for path in logs.glob("airflow-*.log")] == [said]
+    assert service_log(workspace).read_bytes() == b""
+
+    pruning.prune(workspace, now + timedelta(91))
+    assert kept() == (0, 0)
+    assert sql(workspace, "SELECT 1 FROM pg_tables WHERE tablename LIKE '%deleted%'") == []
+    assert len(sql(workspace, "SELECT DISTINCT dag_id FROM airflow.serialized_dag")) == 2
+    assert count(workspace, "scores") > 0
 
 
 def test_down_in_a_copy_leaves_the_original_alone(tmp_path):
