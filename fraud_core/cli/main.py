@@ -4,7 +4,6 @@ import importlib
 import logging
 import pkgutil
 import sys
-import traceback
 
 import click
 
@@ -39,7 +38,6 @@ def main() -> None:
     except FraudError as error:
         sys.exit(f"Error: {error}")
     except Exception as error:
-        from fraud_core.intake.cards import scrub
+        from fraud_core.intake.cards import describe
 
-        # The system's errors quote a file's name, and a library's may quote a value.
-        sys.exit(scrub(f"Error: {error}" if isinstance(error, OSError) else traceback.format_exc()))
+        sys.exit(f"Error: {describe(error)}")

@@ -2,10 +2,13 @@
 
 import hmac
 import re
+import traceback
 from collections.abc import Callable
 from functools import partial
 
 import polars as pl
+
+from fraud_core.errors import FraudError
 
 _GAP = "[ \u00a0\u202f-]"
 # In the card column any 12 to 19 digits count, as does a Maestro 0604 that has lost its zero.
@@ -43,6 +46,12 @@ def scrub(text: str) -> str:
     long = rf"[0-9]{{12,}}|[0-9]{{4}}(?:{_GAP}[0-9]{{4,}}){{2,}}"
     text = re.sub(long, lambda run: run[0] if re.fullmatch(_TIMESTAMP, run[0]) else HIDDEN, text)
     return _replace_numbers(text, lambda digits: HIDDEN)
+
+
+def describe(error: Exception) -> str:
+    """Its message or, if nobody foresaw it, its traceback. Either may quote a card number."""
+    foreseen = isinstance(error, FraudError | OSError)
+    return scrub(str(error) if foreseen else "".join(traceback.format_exception(error)))
 
 
 def tokenise_cards(values: pl.Series, key: bytes) -> pl.Series:

@@ -6,7 +6,6 @@ Every step is a process of its own, so each imports only the job that it needs.
 import hmac
 import logging
 import os
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
@@ -32,11 +31,10 @@ def run(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     try:
         return {"result": STEPS[name](Workspace.open(may_provision=False), **arguments)}
     except Exception as error:
-        from fraud_core.intake.cards import scrub
+        from fraud_core.intake.cards import describe
 
-        text = str(error) if isinstance(error, FraudError | OSError) else traceback.format_exc()
         is_final = isinstance(error, Refused | NoModel | CannotTrain | RunFailed)
-        return {"error": scrub(text), "retry": not is_final}
+        return {"error": describe(error), "retry": not is_final}
 
 
 def step(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,14 +1,13 @@
 """All that the nightly DAG does, in one process."""
 
 import logging
-import traceback
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from fraud_core.errors import FraudError, Refused
-from fraud_core.intake.cards import scrub
+from fraud_core.intake.cards import describe
 from fraud_core.jobs.loading import inbox
 from fraud_core.jobs.monitoring import monitor, notify, report
 from fraud_core.jobs.night import ledger, retention, score
@@ -24,10 +23,8 @@ def nightly(workspace: Workspace) -> None:
     def attempt(step: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return step(workspace, *arguments)
-        except (FraudError, OSError) as error:
-            failures.append(scrub(str(error)))
-        except Exception:
-            failures.append(scrub(traceback.format_exc()))
+        except Exception as error:
+            failures.append(describe(error))
         return None
 
     workspace.migrated_url  # noqa: B018 - with no database, no step is worth trying
