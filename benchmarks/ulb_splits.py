@@ -2,8 +2,9 @@
 
     python -m benchmarks.ulb_splits paper      ten 80/20 splits, against tuned SMOTE + XGBoost
     python -m benchmarks.ulb_splits hoppner    5 x 2 folds, against empulse (pip install empulse)
+    python -m benchmarks.ulb_splits sensitive  the same, with cost-sensitive XGBoost for the search
 
-Each takes about ten minutes. FRAUD_BENCHMARK_CACHE may name a folder for the rivals' results.
+Each takes ten minutes or less. FRAUD_BENCHMARK_CACHE may name a folder for the rivals' results.
 """
 
 import os
@@ -21,6 +22,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.harness import scratch_workspace
 from benchmarks.ulb import REVIEW, SETTINGS, figures, read_ulb, savings_ratio
 from fraud_core.jobs.retraining.training_set import training_set
+from fraud_core.models.recipe import Recipe
 from fraud_core.settings import Settings
 from fraud_core.training.dataset import Fold, TrainingSet
 from fraud_core.training.search import retrain
@@ -41,7 +43,13 @@ def as_training_set(rows: pl.DataFrame) -> tuple[TrainingSet, Settings]:
     return data, workspace.settings
 
 
-def ours(data: TrainingSet, settings: Settings, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+def ours(
+    data: TrainingSet,
+    settings: Settings,
+    train: np.ndarray,
+    test: np.ndarray,
+    recipes: list[Recipe] | None = None,
+) -> np.ndarray:
     """The search sees the training rows alone, and validates forward in time within them."""
     train = np.sort(train)
     folds = []
@@ -51,7 +59,7 @@ def ours(data: TrainingSet, settings: Settings, train: np.ndarray, test: np.ndar
         validate = np.flatnonzero(np.isin(train, fold.validate))
         folds.append(Fold(positions, fold.train_is_fraud[learns], validate))
     seen = replace(data, features=data.features[train], rows=data.rows[train], folds=tuple(folds))
-    outcome = retrain(seen, settings, champion=None)
+    outcome = retrain(seen, settings, champion=None, recipes=recipes)
     print(f"  chose {outcome.recipe.name}", flush=True)
     return outcome.bundle.probability(data.features[test], data.rows["loss"].to_numpy()[test])
 
@@ -96,7 +104,7 @@ def paper() -> Results:
         yield {name: figures(p, y[test], amount[test]) for name, p in scores.items()}
 
 
-def hoppner() -> Results:
+def hoppner(recipes: list[Recipe] | None = None) -> Results:
     rows = read_ulb().filter(pl.col("Amount") > 0)
     data, settings = as_training_set(rows)
     x = rows.select(pl.col("^V.*$"), pl.col("Amount").log()).to_numpy()
@@ -105,9 +113,8 @@ def hoppner() -> Results:
     folds = RepeatedStratifiedKFold(n_splits=2, n_repeats=5, random_state=0)
     for train, test in folds.split(x, strata):
         truth = y[test], amount[test]
-        result = {
-            "ours": {"savings": figures(ours(data, settings, train, test), *truth)["savings"]}
-        }
+        probability = ours(data, settings, train, test, recipes)
+        result = {"ours": {"savings": figures(probability, *truth)["savings"]}}
         # The authors' script leaves out of training the amounts that no alert could pay for.
         train = train[amount[train] >= REVIEW]
         for name in ("CSLogitClassifier", "CSBoostClassifier"):
@@ -119,6 +126,10 @@ def hoppner() -> Results:
             for rule, alerted in decisions.items():
                 result[f"{name}, {rule}"] = {"savings": savings_ratio(alerted, *truth)}
         yield result
+
+
+def sensitive() -> Results:
+    return hoppner([Recipe(model="xgboost", cost_sensitive=True)])
 
 
 def report(results: Results, measure: str) -> None:
@@ -134,6 +145,6 @@ def report(results: Results, measure: str) -> None:
 
 
 if __name__ == "__main__":
-    for protocol, measure in ((paper, "AUPRC"), (hoppner, "savings")):
+    for protocol, measure in ((paper, "AUPRC"), (hoppner, "savings"), (sensitive, "savings")):
         if protocol.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             report(protocol(), measure)
