@@ -12,7 +12,7 @@ from fraud_core.intake.reading import Faults
 from fraud_core.intake.texts import joined, read_text
 from fraud_core.settings import Settings
 
-# Chance gives one long id in ten a card's check digit, so far more or fewer tell what a column is.
+_CHANCE = 0.1  # that a long id ends in a card's check digit
 _MOSTLY = 0.8
 _ENOUGH_IDS = 20
 _SAMPLE = 1000
@@ -24,16 +24,27 @@ def read_ids(
     parts = [read_text(cells, faults) for cells in columns]
     if settings.file.plain_ids and len(parts) == 1:
         ids = parts[0]
-        sample = _sample(ids)
-        if holds_card_number(sample).sum() >= max(3, _MOSTLY * len(sample)):
+        if _beyond_chance(holds_card_number(_sample(ids))):
             raise Refused(
                 "Its ids are card numbers, which file.plain_ids would store. In fraud.toml, name "
-                f"the column of the transaction's id instead of {quoted([columns[0].name])}."
+                f"the column of the transaction's id instead of {quoted([columns[0].name])}, or "
+                "set file.plain_ids = false."
             )
     else:
         ids = joined([tokenise_strays(part, key) for part in parts])
     faults.add(ids.is_null(), f"{columns[0].name} is blank")
     return ids
+
+
+def _beyond_chance(like_cards: pl.Series) -> bool:
+    """By five standard deviations, since every night's file is asked."""
+    expected = _CHANCE * len(like_cards)
+    return like_cards.sum() > max(2, expected + 5 * (expected * (1 - _CHANCE)) ** 0.5)
+
+
+def hold_card_numbers(ids: pl.Series) -> bool:
+    """Whether more of these ids have become tokens than chance explains."""
+    return _beyond_chance(_sample(ids).str.contains("tok_", literal=True))
 
 
 def are_long_numbers(ids: pl.Series) -> bool:

@@ -55,7 +55,9 @@ def _mapped_names(labels: Labels) -> list[str]:
 def _request(settings: Settings) -> Request:
     columns = settings.columns
     names = [ID, IS_FRAUD, REPORTED_AT, *columns.id, *_mapped_names(settings.labels)]
-    return Request("labels", settings.labels, settings.file.max_gigabytes, optional=names)
+    encoding = settings.labels.encoding or settings.file.encoding
+    layout = settings.labels.model_copy(update={"encoding": encoding})
+    return Request("labels", layout, settings.file.max_gigabytes, optional=names)
 
 
 def _mapping(table: Table, settings: Settings) -> Labels:

@@ -16,12 +16,17 @@ SELECT unnest(%(days)s::date[]), (SELECT daily_capacity FROM fraud.review_settin
 ON CONFLICT DO NOTHING;
 
 -- name: mark_hindsight
--- A model that is as of the rows' own night has at most learned from that day's earlier hours.
+-- With no label delay a model may have learned from the rows' own day, but only from its earlier hours.
 WITH marked AS (
     UPDATE fraud.scorings SET in_hindsight = true
     FROM fraud.models
     WHERE models.model_id = scorings.model_id AND business_day = ANY (%(days)s::date[]) AND NOT in_hindsight
-        AND business_day <= (facts ->> 'last_day')::date AND business_day < trained_as_of
+        AND business_day <= (facts ->> 'last_day')::date
+        AND (business_day < trained_as_of OR EXISTS (
+            SELECT FROM fraud.transactions AS stored
+            WHERE stored.business_day = scorings.business_day AND stored.row_id / 1000000 = scorings.part_id
+                AND stored.occurred_at < (facts ->> 'last_instant')::timestamptz
+        ))
     RETURNING transactions
 )
 SELECT coalesce(sum(transactions), 0) FROM marked;

@@ -64,6 +64,12 @@ def test_plain_ids_do_not_let_in_a_column_of_card_numbers(read):
         read(with_columns(id=[*cards, "n/a"]), file={"plain_ids": True})
 
 
+def test_plain_ids_do_not_let_in_ids_of_which_half_hold_a_card_number(read):
+    ids = [f"{VISA if step % 2 else 'wallet'}-{20260301000000 + step}" for step in range(200)]
+    with pytest.raises(Refused, match="plain_ids = false"):
+        read(with_columns(id=ids), file={"plain_ids": True})
+
+
 def test_long_ids_stay_distinct_and_labels_still_match(read, labels):
     ids = LONG_IDS
     stored = read(with_columns(id=ids), file={"plain_ids": False}).rows["transaction_id"]

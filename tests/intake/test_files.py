@@ -137,6 +137,12 @@ def test_a_code_page_is_named_and_never_guessed(read, shop, encoding):
         read(content)
 
 
+@pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_code_page_is_not_forced_on_a_unicode_file(read, saved_as):
+    content = with_columns(merchant=["shop", "Café"]).encode(saved_as)
+    assert read(content, file={"encoding": "cp1252"}).rows["merchant"][-1] == "Café"
+
+
 def test_a_byte_order_mark_is_no_part_of_the_text(read):
     content = json_lines(ROWS).encode("utf-8-sig")
     assert stored(read(content, file={"encoding": "utf-8"})) == stored(read(CLEAN))

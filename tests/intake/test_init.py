@@ -264,3 +264,11 @@ def test_the_command(tmp_path, monkeypatch):
     Settings.model_validate(tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", written)))
     with pytest.raises(FraudError, match="--force"):
         CliRunner().invoke(init, ["day.csv"], catch_exceptions=False)
+
+
+def test_ids_that_hold_card_numbers_are_never_left_plain(start):
+    ids = [f"{'4111111111111111' if n % 2 else 'w'}-{20260301000000 + n}" for n in range(200)]
+    lines = (f"{id},2026-03-14 09:{n % 60:02},{n}.50" for n, id in enumerate(ids))
+    settings, _ = start("\n".join(["id,time,amount", *lines]))
+    assert settings.columns.id and "plain_ids" in settings.file.model_fields_set
+    assert not settings.file.plain_ids

@@ -78,3 +78,8 @@ def test_refusals(labels, content, mapping, message):
 
 def test_a_day_without_chargebacks(labels):
     assert labels("transaction_id,reported_at\n").rows_read == 0
+
+
+def test_label_files_share_the_code_page_of_transaction_files(labels):
+    content = "transaction_id\ncafé\n".encode("cp1252")
+    assert labels(content, file={"encoding": "cp1252"}).rows["transaction_id"][0] == "café"

@@ -7,6 +7,7 @@ import pytest
 from fraud_core.errors import CannotTrain, Refused
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History
+from fraud_core.jobs.loading.labels import load_labels
 from fraud_core.jobs.night.score import score_pending
 from fraud_core.jobs.retraining.training_set import training_set
 from tests.conftest import sql
@@ -18,6 +19,7 @@ from tests.jobs.traffic import (
     ingest,
     label,
     rows_of,
+    save,
     train_quickly,
 )
 
@@ -160,3 +162,10 @@ def test_a_chargeback_dated_before_the_verdict_takes_back_the_confirmed_saving(t
     (first, _), (second, _) = sql(trained, f"{resolved} WHERE business_day = %s LIMIT 2", day(14))
     label(trained, pl.concat([chargebacks([first], day(15)), chargebacks([second], day(30))]))
     assert sql(trained, "SELECT frauds_confirmed FROM fraud.savings_total") == [(1,)]
+
+
+def test_empty_label_files_named_by_a_long_number_each_count(workspace):
+    ingest(workspace, rows_of(0))
+    names = ("cb_1767225600000.csv", "cb_1767312000000.csv")
+    first, second = (load_labels(workspace, save(workspace, "transaction_id\n", n)) for n in names)
+    assert first.batch_id != second.batch_id

@@ -152,3 +152,15 @@ def test_probabilities_add_up_when_the_only_labels_come_5_to_90_days_late(make_w
     score_pending(workspace)
     expected = sum(scores(workspace).values())
     assert expected == pytest.approx(live.transactions["fraud"].sum(), rel=0.25)
+
+
+def test_a_late_morning_is_hindsight_to_a_model_that_learned_from_its_evening(make_workspace):
+    workspace = make_workspace(SETTINGS.replace("delay_days = 2", "delay_days = 0"))
+    last = rows_of(13).sort("time")
+    ingest(workspace, pl.concat([rows_of(0, 12), last[10:-10]]), history=True)
+    train_quickly(workspace)
+    for late in (last[:10], last[-10:]):
+        ingest(workspace, late)
+    score_pending(workspace)
+    marks = sql(workspace, "SELECT in_hindsight FROM fraud.scorings ORDER BY part_id")
+    assert marks == [(True,), (False,)]

@@ -1,5 +1,6 @@
 """Parquet, of which only the wanted columns are read."""
 
+from collections.abc import Iterator
 from typing import IO
 
 import polars as pl
@@ -28,7 +29,7 @@ def read(file: IO[bytes], request: Request) -> Table:
         check_size(size, request.max_gigabytes)
         names = sorted(set(wanted.values()))
         whole = rows == parquet.metadata.num_rows
-        table = parquet.read(names) if whole else next(parquet.iter_batches(rows, columns=names))
+        table = parquet.read(names) if whole else _first(parquet.iter_batches(columns=names), rows)
         table.validate(full=True)  # polars trusts that text from Arrow is UTF-8
     except (pa.ArrowException, OSError):
         raise Refused(DAMAGED) from None
@@ -38,6 +39,13 @@ def read(file: IO[bytes], request: Request) -> Table:
     columns = {name: _cells(table[column]) for name, column in wanted.items() if name not in nested}
     lines = pl.int_range(1, len(table) + 1, eager=True)
     return Table(header, pl.DataFrame(columns | {LINE: lines}))
+
+
+def _first(batches: Iterator[pa.RecordBatch], rows: int) -> pa.Table:
+    taken = [next(batches)]
+    while sum(map(len, taken)) < rows:
+        taken.append(next(batches))
+    return pa.Table.from_batches(taken)[:rows]
 
 
 def _cells(column: pa.ChunkedArray) -> pl.Series:

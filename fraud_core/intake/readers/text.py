@@ -1,8 +1,11 @@
 """A text file, decoded and cut into blocks of whole lines."""
 
+import codecs
 import io
 import json
+from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from typing import IO
 
 from fraud_core.errors import Refused
@@ -14,8 +17,7 @@ _MAX_VALUE_LINES = 200
 
 
 def blocks(file: IO[bytes], request: Request) -> Iterator[str]:
-    # Unicode's forms show in the first bytes. Code pages look alike, so none is ever guessed.
-    encoding = request.format.encoding or json.detect_encoding(file.read(4))
+    encoding = _encoding(file, request.format.encoding)
     file.seek(0)
     try:
         with io.TextIOWrapper(file, encoding) as text:
@@ -26,6 +28,18 @@ def blocks(file: IO[bytes], request: Request) -> Iterator[str]:
             f"The file is not {encoding} text throughout. Save it as UTF-8, or {remedy}: "
             'Windows writes "cp1252" in Western Europe and the Americas.'
         ) from None
+
+
+def _encoding(file: IO[bytes], code_page: str | None) -> str:
+    """Code pages look alike, so none is guessed. Nor is one forced on a file that is Unicode."""
+    unicode = json.detect_encoding(file.read(4))
+    if code_page and unicode == "utf-8":
+        file.seek(0)
+        try:
+            deque(codecs.iterdecode(iter(partial(file.read, BLOCK), b""), unicode), maxlen=0)
+        except UnicodeError:
+            return code_page
+    return unicode
 
 
 def _whole_lines(text: IO[str]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from fraud_core.features.giveaways import giveaway_columns
 from fraud_core.intake.checks import commonest_reasons
 from fraud_core.intake.conventions import Undecided
 from fraud_core.intake.header import Request
-from fraud_core.intake.ids import are_long_numbers
+from fraud_core.intake.ids import are_long_numbers, hold_card_numbers
 from fraud_core.intake.reading import Reading
 from fraud_core.intake.sample.guess import FEATURE_LISTS, Guess, guess_settings
 from fraud_core.intake.sample.template import render
@@ -80,7 +80,10 @@ def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
         guess.notes.append("The sample has no labels. Load chargebacks with `fraud labels`.")
     if reading.rows.is_empty():
         return {}
-    if len(settings.columns.id) == 1 and are_long_numbers(reading.rows["transaction_id"]):
+    ids = reading.rows["transaction_id"]
+    if hold_card_numbers(ids):
+        guess.file["plain_ids"] = False
+    elif len(settings.columns.id) == 1 and are_long_numbers(ids):
         guess.file["plain_ids"] = True
         guess.notes.append(
             "The ids are long numbers, and are stored as they are. If a card number can ever be "

@@ -80,7 +80,8 @@ def load(
     name: str | None = None,
 ) -> Any:
     """Load a file unless it was loaded before. Returns its row of `fraud.batches` either way."""
-    name, read_under = shown_name(name or path.name), reading_settings(settings)
+    real_name = name or path.name
+    name, read_under = shown_name(real_name), reading_settings(settings)
     if not path.is_file():
         raise FraudError(f"There is no file {shown_name(str(path))}.")
     with path.open("rb") as file:
@@ -89,8 +90,9 @@ def load(
     earlier = tx.rows("batches.by_digest", digest=digest, kind=kind)
     loaded = [row for row in earlier if row.status != "refused" and row.read_under == read_under]
     # A label file with a new name is news even if it repeats the last: the feed is alive.
+    # A masked name is like no other, since long numbers may be all that tells two apart.
     for row in loaded:
-        if kind != "labels" or row.file_name == name:
+        if kind != "labels" or row.file_name == real_name:
             log.info("%s: already loaded as batch %s, so nothing is added", name, row.batch_id)
             return row
 

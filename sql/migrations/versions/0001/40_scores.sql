@@ -34,7 +34,7 @@ COMMENT ON COLUMN fraud.scorings.alertable IS 'How many had a loss above zero, a
 COMMENT ON COLUMN fraud.scorings.amount IS 'Their summed amount.';
 COMMENT ON COLUMN fraud.scorings.expected_frauds IS 'Their summed probability.';
 COMMENT ON COLUMN fraud.scorings.sample IS 'Features and probabilities of a random sample, as Parquet, for drift checks.';
-COMMENT ON COLUMN fraud.scorings.in_hindsight IS 'Whether the model was trained after their day, and on that day or later ones. The ledger then claims nothing for them.';
+COMMENT ON COLUMN fraud.scorings.in_hindsight IS 'Whether the model had learned from later rows. The ledger then claims nothing for them.';
 COMMENT ON COLUMN fraud.scorings.scored_at IS 'When, by the wall clock.';
 
 CREATE TABLE fraud.scores (
