@@ -112,4 +112,4 @@ def sparkov() -> pd.DataFrame:
 if __name__ == "__main__":
     for benchmark in (handbook, sparkov):
         if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            print(benchmark.__name__, benchmark().round(3).to_string(), sep="\n", flush=True)
+            print(benchmark.__name__, benchmark().round(4).to_string(), sep="\n", flush=True)

@@ -43,7 +43,7 @@ def best_blend(validation: Validation, finished: list[Trial]) -> Trial | None:
     """Start from the best model that scores quickly, and add the one that helps most, in turn."""
     best_of_each: dict[str, Trial] = {}
     for trial in sorted(finished, key=lambda trial: trial.metrics["log_loss"]):
-        if trial.recipe.model in QUICK and not trial.recipe.cost_sensitive:
+        if trial.recipe.model in QUICK:
             best_of_each.setdefault(trial.recipe.model, trial)
     pool = [trial.recipe for trial in best_of_each.values()]
 
