@@ -31,4 +31,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = 100_000
-    console.print(table)
+    with console.capture() as drawn:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
