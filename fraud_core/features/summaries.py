@@ -12,7 +12,6 @@ from fraud_core.features.spec import CARD, WINDOWS, FeatureSpec
 MINUTES = (10, 60, 24 * 60)
 UNUSUAL = 3  # times the card's usual amount
 RECENT_DAYS = (1, 7, 14)
-ROWS_AT_ONCE = 8_000_000
 
 AGE, SECOND, SIZE, LOG_SIZE = map(pl.col, (".age", ".second", ".size", ".log_size"))
 PAID, DECLINED, FRAUD, GENUINE = map(pl.col, (".paid", ".declined", ".fraud", ".genuine"))
@@ -90,11 +89,9 @@ def category(window: pl.DataFrame, rows: pl.DataFrame, key: str) -> pl.DataFrame
 
 
 def card_spending(window: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    # A median needs all of its rows in memory at once, so a large window goes in shares.
-    shares = 1 + len(window) // ROWS_AT_ONCE
-    habits = pl.concat(
-        _about(window, rows.filter(pl.col(CARD) % shares == share), CARD)
-        .group_by(CARD)
+    past = _about(window, rows, CARD)
+    habits = (
+        past.group_by(CARD)
         .agg(
             **{f".spend_{days}": _only(PAID & (days > AGE), SIZE).sum() for days in WINDOWS},
             **{
@@ -105,8 +102,8 @@ def card_spending(window: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
             },
         )
         .collect()
-        for share in range(shares)
-    ).lazy()
+        .lazy()
+    )
     unusual = UNUSUAL * pl.col(".usual_size") < SIZE
     lately = (
         window.lazy()

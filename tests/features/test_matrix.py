@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from fraud_core.features import matrix, summaries, window
+from fraud_core.features import matrix, window
 from fraud_core.features.catalogue import catalogue
 from fraud_core.features.knowledge import Labels
 from fraud_core.features.spec import FeatureSpec
@@ -247,12 +247,6 @@ def test_features_keep_their_meaning_between_label_files():
     rows, labels, _ = world(3)
     daily, monthly = ([(None, DAY - timedelta(days))] for days in (0, 29))
     assert_frame_equal(*(build(rows, labels, files, spec_with(7)) for files in (daily, monthly)))
-
-
-def test_a_window_summarised_in_shares_gives_the_same_features(monkeypatch):
-    whole = build(*world(4), spec_with(2))
-    monkeypatch.setattr(summaries, "ROWS_AT_ONCE", 40)
-    assert_frame_equal(build(*world(4), spec_with(2)), whole, check_exact=True)
 
 
 def test_a_rows_features_do_not_depend_on_the_rows_scored_with_it():
