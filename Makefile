@@ -12,9 +12,10 @@ demo: setup
 	$(BIN)/fraud demo
 
 # Without Redis the Celery test is skipped, with its reason. A file's tests share their fixtures.
+# Three workers keep two cores busy while the Airflow tests wait.
 test: setup
 	@scripts/install-program redis || true
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
