@@ -12,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fraud_core.store import server
+from fraud_core.local import postgres
 
 HANDBOOK_SETTINGS = """
 [columns]
@@ -103,4 +103,4 @@ def scratch_workspace(settings: str) -> Iterator[Bench]:
         try:
             yield Bench(folder)
         finally:
-            server.destroy(folder / ".fraud")
+            postgres.destroy(folder / ".fraud")

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from fraud_core.intake import validation
-from fraud_core.intake.transactions import read_transactions
+from fraud_core.intake.transaction_file import read_transactions
 from fraud_core.settings import Settings
 
 NIGHT = 100_000

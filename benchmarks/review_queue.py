@@ -18,9 +18,10 @@ from pathlib import Path
 import psycopg2
 
 from fraud_core.jobs.admin.reviewers import add_reviewer
-from fraud_core.jobs.night.ledger import publish_settings, update_ledger
+from fraud_core.jobs.night.bookkeeping import publish_settings, update_ledger
 from fraud_core.jobs.night.retention import apply_retention
-from fraud_core.store import ledger, server
+from fraud_core.local import postgres
+from fraud_core.store import ledger
 from fraud_core.workspace import Workspace
 
 SETTINGS = """
@@ -162,7 +163,7 @@ def main() -> None:
         try:
             run(workspace, options.days, options.rows, options.analyze)
         finally:
-            server.destroy(workspace.state)
+            postgres.destroy(workspace.state)
 
 
 if __name__ == "__main__":

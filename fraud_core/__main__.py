@@ -1,3 +1,3 @@
-from fraud_core.cli.main import main
+from fraud_core.ui.cli.main import main
 
 main()

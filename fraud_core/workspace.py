@@ -50,9 +50,9 @@ class Workspace:
             return database.plain_url(self.external_url)
         if not self.may_provision:
             raise FraudError("Set FRAUD_DATABASE_URL for Airflow's workers.")
-        from fraud_core.store import server
+        from fraud_core.local import postgres
 
-        return server.ensure_running(self.state)
+        return postgres.ensure_running(self.state)
 
     @cached_property
     def migrated_url(self) -> str:

@@ -12,7 +12,8 @@ import psycopg2
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from fraud_core.store import migrate, server
+from fraud_core.local import postgres
+from fraud_core.store import migrate
 from fraud_core.workspace import Workspace
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -81,13 +82,13 @@ def no_real_workspace():
 @pytest.fixture(scope="session")
 def server_url(tmp_path_factory):
     state = tmp_path_factory.mktemp("postgres")
-    url = server.ensure_running(state)
+    url = postgres.ensure_running(state)
     administer(
         url, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()", "CREATE DATABASE migrated"
     )
     migrate.upgrade(with_database(url, "migrated"))
     yield url
-    server.destroy(state)
+    postgres.destroy(state)
 
 
 @pytest.fixture(scope="session")

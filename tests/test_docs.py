@@ -11,8 +11,8 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from fraud_core.cli.main import fraud
 from fraud_core.settings import Settings
+from fraud_core.ui.cli.main import fraud
 from tests.conftest import sql
 from tests.jobs.traffic import TRAFFIC, count, day, rows_of, save
 

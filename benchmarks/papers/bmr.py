@@ -9,10 +9,10 @@ from scipy import stats
 
 from benchmarks.papers import study
 from benchmarks.papers.study import COSTS, Cell, Figures, Results
-from fraud_core.costs import decide, savings
+from fraud_core.decisions.costs import decide, savings
 from fraud_core.models.calibration import fit_calibrator
-from fraud_core.models.catalogue import SELECTORS
 from fraud_core.models.rows import sigmoid
+from fraud_core.models.zoo import SELECTORS
 
 TITLE = (
     "Optimization of Imbalanced and Multidimensional Learning Under Bayes Minimum Risk and "

@@ -11,12 +11,12 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 from benchmarks.datasets import ULB, data_file
-from fraud_core.models.catalogue import MODELS
 from fraud_core.models.fitted import Fitted
 from fraud_core.models.pipeline import Examples, fit
 from fraud_core.models.recipe import Recipe
 from fraud_core.models.rows import sigmoid
 from fraud_core.models.thinning import quota
+from fraud_core.models.zoo import MODELS
 from fraud_core.settings.money import Costs
 
 COSTS = Costs(review=10)

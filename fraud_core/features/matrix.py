@@ -6,8 +6,8 @@ import polars as pl
 
 from fraud_core.features import summaries, window
 from fraud_core.features.catalogue import Feature, catalogue
-from fraud_core.features.knowledge import Labels
 from fraud_core.features.spec import CARD, FeatureSpec
+from fraud_core.timeline.knowledge import Labels
 
 LARGEST = 1e30  # well inside Float32, so that no value becomes infinite
 

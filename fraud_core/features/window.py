@@ -4,8 +4,8 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from fraud_core.features.knowledge import Labels
 from fraud_core.features.spec import FeatureSpec
+from fraud_core.timeline.knowledge import Labels
 
 # Amounts are summed as integers, so that a sum never depends on the order of its terms.
 UNITS = 10_000

@@ -8,7 +8,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from fraud_core.intake.checks import Check
+from fraud_core.intake.profiles import Check
 
 
 class _OnFirstUse(ModuleType):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from fraud_core.errors import Refused
-from fraud_core.intake.cards import scrub
 from fraud_core.intake.reading import NO_REJECTS
+from fraud_core.privacy import scrub
 from fraud_core.settings.data import Format, header_key
 
 MAX_COLUMNS = 2000

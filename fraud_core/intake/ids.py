@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from fraud_core.errors import Refused
-from fraud_core.intake.cards import holds_card_number, tokenise_strays
 from fraud_core.intake.header import quoted
 from fraud_core.intake.reading import Faults
 from fraud_core.intake.texts import joined, read_text
+from fraud_core.privacy import holds_card_number, tokenise_strays
 from fraud_core.settings import Settings
 
 _CHANCE = 0.1  # that a long id ends in a card's check digit

@@ -7,8 +7,8 @@ same for any file, and no result can hold a value from one.
 from dataclasses import dataclass
 from typing import Any
 
-from fraud_core.intake.checks import checks, profile
 from fraud_core.intake.expectations import import_library, run_suite
+from fraud_core.intake.profiles import checks, profile
 from fraud_core.intake.reading import Reading
 from fraud_core.settings import Settings
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from fraud_core.features import knowledge, matrix, window
+from fraud_core.features import matrix, window
 from fraud_core.features.spec import CARD, FeatureSpec
 from fraud_core.settings import Settings
 from fraud_core.store import labels, parts
 from fraud_core.store.database import Transaction
+from fraud_core.timeline import knowledge
 
 
 class History:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
 from fraud_core.errors import NoModel
 from fraud_core.models.calibration import Calibrator
 from fraud_core.models.encoding import Encoder

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import BaseModel
 
-from fraud_core.costs import Flags, Floats
+from fraud_core.arrays import Flags, Floats
 from fraud_core.models.rows import require_both_classes, sigmoid, tamed
 
 LEAST_FRAUDS = 2

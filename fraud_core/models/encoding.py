@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from fraud_core.costs import Flags, Floats
+from fraud_core.arrays import Flags, Floats
 from fraud_core.errors import FraudError
 from fraud_core.models.rows import Matrix, Positions
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
 from fraud_core.models.encoding import Encoder
 from fraud_core.models.rows import Matrix
 from fraud_core.models.scaling import Scaler

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fraud_core.costs import Flags, Floats
-from fraud_core.models.catalogue import MODELS
+from fraud_core.arrays import Flags, Floats
 from fraud_core.models.encoding import Encoder
 from fraud_core.models.fitted import Fitted, Member
 from fraud_core.models.recipe import Recipe
 from fraud_core.models.rows import CannotFit, Rows, require_both_classes
 from fraud_core.models.scaling import Scaler
 from fraud_core.models.scorer import Scorer
+from fraud_core.models.zoo import MODELS
 from fraud_core.settings.money import Costs
 
 LEAST_FRAUDS = 6
@@ -108,7 +108,7 @@ def _stakes(examples: Examples, costs: Costs) -> Floats:
 def _selected(
     recipe: Recipe, encoder: Encoder, rows: Rows, held_back: Rows, seed: int
 ) -> tuple[Encoder, Rows, Rows]:
-    from fraud_core.models.selection import select
+    from fraud_core.models.feature_selection import select
 
     kept = select(rows, recipe, encoder.sources, encoder.is_categorical, seed)
     columns = np.isin(encoder.sources, kept)

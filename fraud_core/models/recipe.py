@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from fraud_core.models.catalogue import BLEND, MODELS, RESAMPLERS, SELECTORS
+from fraud_core.models.zoo import BLEND, MODELS, RESAMPLERS, SELECTORS
 
 
 class Recipe(BaseModel):

@@ -10,7 +10,7 @@ import numpy as np
 from imblearn import over_sampling, under_sampling
 from sklearn.metrics import pairwise_distances_argmin
 
-from fraud_core.costs import Flags
+from fraud_core.arrays import Flags
 from fraud_core.models.recipe import Recipe
 from fraud_core.models.rows import CannotFit, Rows, require_both_classes
 from fraud_core.models.scaling import Scaler

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fraud_core.costs import Flags, Floats
+from fraud_core.arrays import Flags, Floats
 from fraud_core.errors import CannotTrain
 
 Matrix = NDArray[np.float32]

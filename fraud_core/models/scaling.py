@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel
 
-from fraud_core.costs import Flags
+from fraud_core.arrays import Flags
 from fraud_core.models.rows import Matrix, Positions, Rows, tamed
 
 SAMPLE_ROWS = 10_000

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
 from fraud_core.models.rows import Matrix, Positions
 
 OCCLUDED_FEATURES = 16

@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import ValidationError, field_validator
 
 from fraud_core.errors import FraudError
-from fraud_core.settings.airflow import Airflow
 from fraud_core.settings.data import Columns, File, Labels
 from fraud_core.settings.money import Costs, Decision
 from fraud_core.settings.monitoring import Monitoring
 from fraud_core.settings.review import Retention, Review
+from fraud_core.settings.schedule import Airflow
 from fraud_core.settings.section import Section
 from fraud_core.settings.training import Training
 

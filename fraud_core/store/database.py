@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import fields, is_dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg2
 from psycopg2.errors import InvalidParameterValue
 from psycopg2.extensions import parse_dsn
-from psycopg2.extras import NamedTupleCursor
+from psycopg2.extras import Json, NamedTupleCursor
 
 from fraud_core import assets
 from fraud_core.errors import FraudError
+
+T = TypeVar("T")
 
 
 @cache
@@ -25,13 +28,47 @@ def query(name: str) -> str:
 
 
 class Transaction:
+    """Only `store` names queries. The rest of the product calls its typed functions."""
+
     def __init__(self, cursor: NamedTupleCursor) -> None:
         self.cursor = cursor
 
     def execute(self, name: str, /, **parameters: Any) -> int:
         """Run a named query, and return how many rows it touched."""
-        self.cursor.execute(query(name), parameters)
+        values = {key: Json(v) if isinstance(v, dict) else v for key, v in parameters.items()}
+        self.cursor.execute(query(name), values)
         return self.cursor.rowcount
+
+    def all(self, kind: type[T], name: str, /, **parameters: Any) -> list[T]:
+        """Each row as a dataclass, from the columns of its fields' names; or else its one value."""
+        self.execute(name, **parameters)
+        rows = self.cursor.fetchall()
+        if not is_dataclass(kind):
+            return [_plain(row[0]) for row in rows]
+        names = [field.name for field in fields(kind)]
+        return [kind(*(_plain(getattr(row, name)) for name in names)) for row in rows]
+
+    def maybe(self, kind: type[T], name: str, /, **parameters: Any) -> T | None:
+        """The first row, or None if there is none or its one value is null."""
+        return next(iter(self.all(kind, name, **parameters)), None)
+
+    def one(self, kind: type[T], name: str, /, **parameters: Any) -> T:
+        found = self.maybe(kind, name, **parameters)
+        if found is None:
+            raise LookupError(f"The query {name} returned nothing.")
+        return found
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """An error undoes what was done inside, and leaves the transaction usable."""
+        self.cursor.execute("SAVEPOINT attempt")
+        try:
+            yield
+        except Exception:
+            if not self.cursor.connection.closed:
+                self.cursor.execute("ROLLBACK TO attempt; RELEASE attempt")
+            raise
+        self.cursor.execute("RELEASE attempt")
 
     def rows(self, name: str, /, **parameters: Any) -> list[Any]:
         self.execute(name, **parameters)
@@ -49,6 +86,10 @@ class Transaction:
     def lock(self, name: str) -> None:
         """Wait for whoever holds this name, and hold it until the transaction ends."""
         self.cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"fraud.{name}"])
+
+
+def _plain(value: Any) -> Any:
+    return bytes(value) if isinstance(value, memoryview) else value
 
 
 def plain_url(url: str) -> str:

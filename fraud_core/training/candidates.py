@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from fraud_core.errors import FraudError
-from fraud_core.models.catalogue import MODELS
 from fraud_core.models.recipe import Recipe
+from fraud_core.models.zoo import MODELS
 from fraud_core.settings.training import Grid, Training
 
 QUICK = [name for name, method in MODELS.items() if method.quick]

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from fraud_core.costs import Flags
+from fraud_core.arrays import Flags
 from fraud_core.models.rows import Positions
 
 

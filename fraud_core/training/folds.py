@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from fraud_core.errors import CannotTrain
-from fraud_core.features.knowledge import Labels
+from fraud_core.timeline.knowledge import Labels
 from fraud_core.training.dataset import Fold
-from fraud_core.training.validation import MIN_OF_EACH_CLASS
+from fraud_core.training.forward_validation import MIN_OF_EACH_CLASS
 
 VALIDATED_SHARE = 0.6
 FRAUDS_A_FOLD = 15

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import polars as pl
 
-from fraud_core import costs
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
+from fraud_core.decisions import costs
 from fraud_core.settings.money import Costs
 from fraud_core.training.measures import ranking
 from fraud_core.training.sampling import draw

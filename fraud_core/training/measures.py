@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fraud_core.costs import Flags, Floats, expected_saving
+from fraud_core.arrays import Flags, Floats
+from fraud_core.decisions.costs import expected_saving
 from fraud_core.settings.money import Costs
 
 DRAWS = 2000

@@ -6,9 +6,9 @@ import numpy as np
 
 from fraud_core.models.bundle import Bundle
 from fraud_core.models.recipe import Recipe
+from fraud_core.training.forward_validation import Forecast, Validation
 from fraud_core.training.measures import Difference
 from fraud_core.training.trials import Trial, find, forecast_of
-from fraud_core.training.validation import Forecast, Validation
 
 UNUSABLE = "The champion no longer matches the settings, or no longer loads"
 # Of savings ratio. A few more false alerts can be certain, and still no reason to go stale.

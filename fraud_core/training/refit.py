@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
 from fraud_core.models.bundle import Bundle
 from fraud_core.training.dataset import Fold
+from fraud_core.training.forward_validation import MIN_OF_EACH_CLASS, Validation
 from fraud_core.training.sampling import draw
 from fraud_core.training.trials import Trial
-from fraud_core.training.validation import MIN_OF_EACH_CLASS, Validation
 
 log = logging.getLogger(__name__)
 

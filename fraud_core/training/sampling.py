@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
 from fraud_core.models.rows import Positions
 
 

@@ -11,10 +11,10 @@ from fraud_core.settings import Settings
 from fraud_core.settings.money import Costs, Decision
 from fraud_core.training import candidates, selection
 from fraud_core.training.dataset import TrainingSet
+from fraud_core.training.forward_validation import Validation
 from fraud_core.training.promotion import Champion, Ruling, judge
 from fraud_core.training.refit import Refit, refit
 from fraud_core.training.trials import Trial, blend_trials, find, stopped, try_recipe
-from fraud_core.training.validation import Validation
 
 
 class Plan(BaseModel, frozen=True):

@@ -1,10 +1,10 @@
 """Which finished trial wins, and which are worth blending."""
 
-from fraud_core.models.catalogue import BLEND
 from fraud_core.models.recipe import Recipe
+from fraud_core.models.zoo import BLEND
 from fraud_core.training.candidates import QUICK, scoring_effort
+from fraud_core.training.forward_validation import Validation
 from fraud_core.training.trials import Trial, blend_trials, forecast_of
-from fraud_core.training.validation import Validation
 
 MAX_MEMBERS = 3
 # Smaller gains, however certain, are not worth a slower night.

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
 from fraud_core.errors import FraudError
 from fraud_core.models.recipe import Recipe
 from fraud_core.training.candidates import QUICK
-from fraud_core.training.validation import Forecast, Validation
+from fraud_core.training.forward_validation import Forecast, Validation
 
 log = logging.getLogger(__name__)
 

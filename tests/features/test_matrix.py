@@ -15,8 +15,8 @@ from polars.testing import assert_frame_equal
 
 from fraud_core.features import matrix, window
 from fraud_core.features.catalogue import catalogue
-from fraud_core.features.knowledge import Labels
 from fraud_core.features.spec import FeatureSpec
+from fraud_core.timeline.knowledge import Labels
 
 DAY = date(2025, 3, 30)  # 23 hours long in Berlin
 ZONE = ZoneInfo("Europe/Berlin")

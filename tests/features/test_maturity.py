@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fraud_core.features.knowledge import maturity_days
+from fraud_core.timeline.knowledge import maturity_days
 
 
 def reports_seen(history_days, low, high, frauds=4000):

@@ -1,7 +1,7 @@
 import pytest
 
-from fraud_core.intake.labels import read_labels
-from fraud_core.intake.transactions import read_transactions
+from fraud_core.intake.label_file import read_labels
+from fraud_core.intake.transaction_file import read_transactions
 from tests.intake.samples import KEY, settings
 
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from fraud_core.errors import Refused
-from fraud_core.intake.cards import card_token, holds_card_number, scrub
+from fraud_core.privacy import card_token, holds_card_number, scrub
 from tests.conftest import outside_data
 from tests.intake.samples import AMEX, HEADER, KEY, MASTERCARD, VISA, with_columns
 

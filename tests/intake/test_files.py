@@ -17,10 +17,10 @@ import pytest
 import xlsxwriter
 
 from fraud_core.errors import Refused
-from fraud_core.intake.cards import card_token
 from fraud_core.intake.header import Request
 from fraud_core.intake.readers import delimited, text
 from fraud_core.intake.tables import read_table
+from fraud_core.privacy import card_token
 from fraud_core.settings.data import File
 from tests.intake.samples import HEADER, KEY, ROWS, VISA, as_csv, stored, with_columns
 

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from fraud_core.cli.init import init
 from fraud_core.errors import FraudError
-from fraud_core.jobs.admin.init import init_workspace
+from fraud_core.jobs.admin.new_workspace import init_workspace
 from fraud_core.settings import Settings, read_settings
+from fraud_core.ui.cli.init import init
 from tests.conftest import outside_data
 from tests.intake.samples import as_csv, with_columns
 

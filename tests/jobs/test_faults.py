@@ -16,9 +16,9 @@ from fraud_core.errors import FraudError
 from fraud_core.jobs.loading.ingest import ingest_file
 from fraud_core.jobs.night import score
 from fraud_core.jobs.night.nightly import nightly
-from fraud_core.jobs.retraining.registry import promote
-from fraud_core.jobs.retraining.train import Request, train
-from fraud_core.store import server
+from fraud_core.jobs.retraining.champions import promote
+from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.local import postgres
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
 from tests.conftest import sql
@@ -108,13 +108,13 @@ def test_a_postgresql_restart_in_the_middle_of_each_step(tmp_path, monkeypatch, 
     try:
         for step, query in zip(STEPS, midway, strict=True):
             with monkeypatch.context() as patch, pytest.raises(FraudError, match="run it again"):
-                stop = before_query(lambda: server.stop(workspace.state), query)
+                stop = before_query(lambda: postgres.stop(workspace.state), query)
                 patch.setattr(Transaction, "execute", stop)
                 step(replace(workspace))
             step(replace(workspace))
         assert contents(workspace) == undisturbed
     finally:
-        server.destroy(workspace.state)
+        postgres.destroy(workspace.state)
 
 
 def test_a_full_disk_stores_nothing_and_the_next_run_recovers(tmp_path, undisturbed):
@@ -132,7 +132,7 @@ def test_a_full_disk_stores_nothing_and_the_next_run_recovers(tmp_path, undistur
             step(replace(workspace))
         assert contents(workspace) == undisturbed
     finally:
-        server.destroy(workspace.state)
+        postgres.destroy(workspace.state)
         subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from fraud_core.errors import FraudError, Refused
-from fraud_core.jobs.admin.init import init_workspace
+from fraud_core.jobs.admin.new_workspace import init_workspace
 from fraud_core.jobs.loading.ingest import ingest_file
 from fraud_core.store import parts, transactions
 from tests.conftest import fraud, sql

@@ -7,7 +7,7 @@ import pytest
 from fraud_core.errors import CannotTrain, Refused
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History
-from fraud_core.jobs.loading.labels import load_labels
+from fraud_core.jobs.loading.chargebacks import load_labels
 from fraud_core.jobs.night.score import score_pending
 from fraud_core.jobs.retraining.training_set import training_set
 from tests.conftest import sql

@@ -9,8 +9,8 @@ from fraud_core.jobs.loading import inbox
 from fraud_core.jobs.night import score
 from fraud_core.jobs.night.nightly import nightly
 from fraud_core.jobs.night.score import plan_scoring, score_pending, score_shard
-from fraud_core.jobs.retraining.registry import promote
-from fraud_core.jobs.retraining.train import Request, train
+from fraud_core.jobs.retraining.champions import promote
+from fraud_core.jobs.retraining.retrain import Request, train
 from fraud_core.jobs.retraining.training_set import training_set
 from fraud_core.models import calibration
 from fraud_core.store import parts

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.jobs.night.score import score_pending
-from fraud_core.jobs.retraining.backtest import Replay, backtest
+from fraud_core.jobs.retraining.replay import Replay, backtest
 from fraud_core.jobs.retraining.training_set import training_set
-from fraud_core.simulation.traffic import simulate
+from fraud_core.local.simulation.traffic import simulate
 from tests.conftest import fraud, sql
 from tests.jobs.traffic import (
     SETTINGS,

@@ -5,10 +5,10 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from fraud_core.jobs.loading.chargebacks import load_labels
 from fraud_core.jobs.loading.ingest import ingest_file
-from fraud_core.jobs.loading.labels import load_labels
-from fraud_core.jobs.retraining.train import Request, train
-from fraud_core.simulation.traffic import simulate
+from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.local.simulation.traffic import simulate
 from tests.conftest import sql
 
 START = date(2025, 1, 6)

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from fraud_core.models.catalogue import MODELS
 from fraud_core.models.pipeline import fit
 from fraud_core.models.recipe import Recipe
+from fraud_core.models.zoo import MODELS
 from tests.models.examples import COSTS, make_bundle, make_examples
 
 TRAIN, HELD_OUT, LATER = (make_examples(900, 60, seed, merchants=4, apart=3) for seed in range(3))

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from fraud_core.models.catalogue import RESAMPLERS
 from fraud_core.models.encoding import Encoder
 from fraud_core.models.pipeline import fit
 from fraud_core.models.recipe import Recipe
 from fraud_core.models.resampling import resample
 from fraud_core.models.rows import CannotFit, Rows
+from fraud_core.models.zoo import RESAMPLERS
 from tests.models.examples import COSTS, make_examples
 
 TRAIN, LATER = make_examples(), make_examples(seed=1)

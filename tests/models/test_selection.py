@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
-from fraud_core.models import selection
-from fraud_core.models.catalogue import SELECTORS
+from fraud_core.models import feature_selection
 from fraud_core.models.pipeline import fit
 from fraud_core.models.recipe import Recipe
+from fraud_core.models.zoo import SELECTORS
 from tests.models.examples import COSTS, make_examples
 
 TRAIN = make_examples(3000, 300)
@@ -38,8 +38,8 @@ def test_asking_for_more_features_than_there_are_keeps_them_all(name):
 def test_the_counting_measures_follow_their_definitions():
     halves = np.array([[8.0, 0], [0, 8]])
     quarters = np.array([[4.0, 0], [4, 0], [0, 4], [0, 4]])
-    assert selection.symmetric_uncertainty(halves) == pytest.approx(1)
-    assert selection.symmetric_uncertainty(quarters) == pytest.approx(2 / 3)
-    assert selection.gain_ratio(quarters) == pytest.approx(1 / 2)
+    assert feature_selection.symmetric_uncertainty(halves) == pytest.approx(1)
+    assert feature_selection.symmetric_uncertainty(quarters) == pytest.approx(2 / 3)
+    assert feature_selection.gain_ratio(quarters) == pytest.approx(1 / 2)
     table = np.array([[30.0, 2], [11, 9], [5, 5]])
-    assert selection.chi_squared(table) == pytest.approx(chi2_contingency(table).statistic)
+    assert feature_selection.chi_squared(table) == pytest.approx(chi2_contingency(table).statistic)

@@ -18,7 +18,8 @@ import psutil
 import yaml
 
 from fraud_core import assets
-from fraud_core.store import programs, server
+from fraud_core.local import postgres
+from fraud_core.store import programs
 from tests.conftest import administer, with_database
 from tests.operations.support import CHECKOUT, stock_airflow, wait_for
 
@@ -37,8 +38,8 @@ class Stack:
         self.folder, self.config, self.running = folder, config, {}
         self.secrets = write_secrets(folder, config.parent)
         self.bin = stock_airflow(folder / "stock")
-        self.superuser_url = with_database(server.ensure_running(folder), "postgres")
-        api, redis = server.free_port(folder / "api"), server.free_port(folder / "redis")
+        self.superuser_url = with_database(postgres.ensure_running(folder), "postgres")
+        api, redis = postgres.free_port(folder / "api"), postgres.free_port(folder / "redis")
         swaps = {
             "postgres:5432": f"127.0.0.1:{urlsplit(self.superuser_url).port}",
             "redis:6379": f"127.0.0.1:{redis}",
@@ -132,4 +133,4 @@ class Stack:
     def close(self):
         for name in list(self.running):
             self.kill(name)
-        server.destroy(self.folder)
+        postgres.destroy(self.folder)

@@ -11,7 +11,7 @@ from fraud_core.jobs.admin.backup import back_up, restore
 from fraud_core.jobs.admin.reviewers import add_reviewer
 from fraud_core.jobs.loading.secrets import card_key
 from fraud_core.jobs.night.score import score_pending
-from fraud_core.store import server
+from fraud_core.local import postgres
 from fraud_core.workspace import Workspace
 from tests.conftest import fraud, sql
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, ingest, rows_of, scores, train_quickly
@@ -74,7 +74,7 @@ def test_a_new_folder_and_server_carry_on_as_the_old_ones_would(
             assert score_pending(workspace) > 0
         assert scores(restored) == scores(undisturbed)
     finally:
-        server.destroy(restored.state)
+        postgres.destroy(restored.state)
 
 
 def test_an_ordinary_owner_can_restore_and_back_up(backed_up, server_url, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from fraud_core import assets
-from fraud_core.settings.airflow import Airflow
+from fraud_core.settings.schedule import Airflow
 from tests.operations.support import stock_airflow
 
 INSPECT = """

@@ -15,7 +15,8 @@ import psycopg2
 import pytest
 
 from fraud_core.errors import FraudError
-from fraud_core.store import programs, server
+from fraud_core.local import postgres
+from fraud_core.store import programs
 from tests.conftest import administer
 from tests.operations.support import wait_for
 
@@ -34,14 +35,14 @@ def state(tmp_path_factory):
     folder = tmp_path_factory.mktemp("private") / ODD
     folder.mkdir(parents=True, mode=0o700)
     with ThreadPoolExecutor(4) as threads:
-        (url,) = set(threads.map(server.ensure_running, [folder] * 4))
+        (url,) = set(threads.map(postgres.ensure_running, [folder] * 4))
     administer(url, "CREATE TABLE kept AS SELECT 'é' AS word")
     yield folder
-    server.destroy(folder)
+    postgres.destroy(folder)
 
 
 def test_it_runs_in_an_odd_private_folder_and_loosens_nothing(state):
-    url = server.ensure_running(state)
+    url = postgres.ensure_running(state)
     assert ask(url, "SELECT word FROM kept") == "é"
     assert ask(url, "SHOW server_encoding") == "UTF8"
     assert (ask(url, "SHOW fsync"), ask(url, "SHOW synchronous_commit")) == ("on", "on")
@@ -50,7 +51,7 @@ def test_it_runs_in_an_odd_private_folder_and_loosens_nothing(state):
 
 
 def test_only_the_password_gets_in_and_only_on_loopback(state):
-    url = server.ensure_running(state)
+    url = postgres.ensure_running(state)
     assert ask(url, "SHOW listen_addresses") == "127.0.0.1"
     assert ask(url, "SHOW unix_socket_directories") == ""
     with pytest.raises(psycopg2.OperationalError, match="password authentication failed"):
@@ -58,10 +59,10 @@ def test_only_the_password_gets_in_and_only_on_loopback(state):
 
 
 def test_the_log_holds_no_value_and_no_password(state):
-    url = server.ensure_running(state)
+    url = postgres.ensure_running(state)
     with pytest.raises(psycopg2.DataError):
         ask(url, "SELECT '4111 1111 1111 1111'::int")
-    server.stop(state)
+    postgres.stop(state)
     log = (state / "postgres.log").read_text()
     assert "shut down" in log
     assert "4111 1111" not in log
@@ -69,39 +70,39 @@ def test_the_log_holds_no_value_and_no_password(state):
 
 
 def test_it_keeps_its_port_unless_that_is_taken(state):
-    url = server.ensure_running(state)
-    server.stop(state)
-    assert not server.is_running(state)
-    assert server.ensure_running(state) == url
-    server.stop(state)
+    url = postgres.ensure_running(state)
+    postgres.stop(state)
+    assert not postgres.is_running(state)
+    assert postgres.ensure_running(state) == url
+    postgres.stop(state)
     with socket.create_server(("127.0.0.1", urlsplit(url).port)):
-        elsewhere = server.ensure_running(state)
+        elsewhere = postgres.ensure_running(state)
     assert elsewhere != url
     assert ask(elsewhere, "SELECT word FROM kept") == "é"
 
 
 def test_it_starts_again_after_a_crash(state):
-    administer(server.ensure_running(state), "CREATE TABLE committed AS SELECT 7 AS number")
+    administer(postgres.ensure_running(state), "CREATE TABLE committed AS SELECT 7 AS number")
     pid = int((state / "postgres" / "postmaster.pid").read_text().split()[0])
     os.kill(pid, signal.SIGKILL)
-    wait_for(lambda: not server.is_running(state))
-    assert ask(server.ensure_running(state), "SELECT number FROM committed") == 7
+    wait_for(lambda: not postgres.is_running(state))
+    assert ask(postgres.ensure_running(state), "SELECT number FROM committed") == 7
 
 
 def test_a_copy_gets_its_own_server_and_a_move_keeps_its_own(state, tmp_path):
-    original = server.ensure_running(state)
+    original = postgres.ensure_running(state)
     administer(original, "CHECKPOINT")
     copy, moved = tmp_path / "copy", tmp_path / "moved"
     shutil.copytree(state, copy)  # with the pid file of a live server, as after a reboot
     try:
-        url = server.ensure_running(copy)
+        url = postgres.ensure_running(copy)
         administer(url, "UPDATE kept SET word = 'copy'")
         copy.rename(moved)
-        assert server.ensure_running(moved) == url
-        server.stop(moved)
-        assert ask(server.ensure_running(moved), "SELECT word FROM kept") == "copy"
+        assert postgres.ensure_running(moved) == url
+        postgres.stop(moved)
+        assert ask(postgres.ensure_running(moved), "SELECT word FROM kept") == "copy"
     finally:
-        server.destroy(moved if moved.exists() else copy)
+        postgres.destroy(moved if moved.exists() else copy)
     assert not (moved / "postgres").exists()
     assert ask(original, "SELECT word FROM kept") == "é"
 
@@ -133,7 +134,7 @@ def test_an_ordinary_user_can_run_it():
 def test_missing_programs_are_explained(tmp_path, monkeypatch):
     monkeypatch.setattr(programs, "installed", dict)
     with pytest.raises(FraudError, match="apt-get install postgresql"):
-        server.ensure_running(tmp_path)
+        postgres.ensure_running(tmp_path)
     with pytest.raises(FraudError, match="made by PostgreSQL 16"):
         programs.matching(16)
 

@@ -9,8 +9,8 @@ import pytest
 from fraud_core.jobs.loading import inbox
 from fraud_core.jobs.loading.secrets import card_key
 from fraud_core.jobs.monitoring import notify
-from fraud_core.jobs.retraining import train
-from fraud_core.runtime import steps
+from fraud_core.jobs.retraining import retrain
+from fraud_core.ui import steps
 from tests.conftest import sql
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, day, ingest, rows_of, save
 from tests.operations.support import rows, wait_for
@@ -90,7 +90,7 @@ def test_only_candidates_that_still_wait_get_a_task(workspace):
     ingest(workspace, rows_of(0, HISTORY_DAYS - 1), history=True)
     options = {"model": "naive_bayes", "as_of": str(day(HISTORY_DAYS - 1))}
     training_run, trial_ids = run("plan_training", options=options)["result"]
-    train.run_trial(workspace, trial_ids[0])
+    retrain.run_trial(workspace, trial_ids[0])
     assert run("plan_training", options=options)["result"] == (training_run, trial_ids[1:])
 
 

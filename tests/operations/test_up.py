@@ -15,10 +15,9 @@ import psutil
 import pytest
 
 from fraud_core.errors import FraudError
-from fraud_core.runtime import pruning, service
-from fraud_core.runtime.airflow import prepare
-from fraud_core.runtime.environment import home, log_folder, password_file, service_log
-from fraud_core.store import server
+from fraud_core.local import postgres, pruning, service
+from fraud_core.local.airflow import prepare
+from fraud_core.local.environment import home, log_folder, password_file, service_log
 from fraud_core.workspace import Workspace
 from tests.conftest import administer, fraud, sql
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, chargebacks, count, ingest, rows_of, save
@@ -96,7 +95,7 @@ def airflow(tmp_path_factory):
         webhook.shutdown()
         webhook.server_close()
         service.down(workspace.state)
-        server.destroy(workspace.state)
+        postgres.destroy(workspace.state)
 
 
 def test_only_our_dags_are_there_unpaused_behind_a_password_on_loopback(airflow):
@@ -192,7 +191,7 @@ def test_a_dead_scheduler_is_replaced_and_down_ends_even_its_orphans(airflow):
     processes = airflow.processes() + orphans
     fraud(airflow.workspace, "down")
     assert not [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
-    assert not server.is_running(airflow.workspace.state)
+    assert not postgres.is_running(airflow.workspace.state)
 
 
 def test_logs_and_runs_are_removed_once_they_are_old(airflow, monkeypatch):

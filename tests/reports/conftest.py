@@ -1,7 +1,7 @@
 import pytest
 
 from fraud_core.jobs.monitoring.monitor import monitor
-from fraud_core.jobs.retraining.train import Request, train
+from fraud_core.jobs.retraining.retrain import Request, train
 from tests.reports.nights import FIRST_WEEK, HISTORY, SETTINGS, load, rows_of, score
 
 

@@ -5,9 +5,9 @@ from functools import cache
 import polars as pl
 
 from fraud_core.jobs.loading.ingest import ingest_file
-from fraud_core.jobs.night.ledger import update_ledger
+from fraud_core.jobs.night.bookkeeping import update_ledger
 from fraud_core.jobs.night.score import score_pending
-from fraud_core.simulation.traffic import simulate
+from fraud_core.local.simulation.traffic import simulate
 from tests.conftest import sql
 from tests.reports.traffic import START, day
 

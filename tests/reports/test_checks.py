@@ -3,8 +3,8 @@ from types import SimpleNamespace as Row
 import numpy as np
 import pytest
 
-from fraud_core.reports import model_checks, upkeep_checks
-from fraud_core.reports.model_checks import Clock, Sums
+from fraud_core.monitoring import model_checks, upkeep_checks
+from fraud_core.monitoring.model_checks import Clock, Sums
 from tests.reports.traffic import day
 
 USUAL = {"transactions": 10_000, "alerts": 100, "is_covered": True}

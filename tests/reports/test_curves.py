@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from fraud_core.reports.axes import number_axis
-from fraud_core.reports.curves import model_curves
+from fraud_core.monitoring.curves import model_curves
+from fraud_core.ui.report.axes import number_axis
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import json
 import polars as pl
 import pytest
 
-from fraud_core.reports.baseline import Baseline, learn_baseline
-from fraud_core.reports.drift import Day, measure_drift
+from fraud_core.monitoring.baseline import Baseline, learn_baseline
+from fraud_core.monitoring.drift import Day, measure_drift
 from tests.reports.traffic import FEATURES, day, featured, sampled
 
 TRAINED = 28  # days, so the first night is a Monday

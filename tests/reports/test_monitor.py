@@ -6,8 +6,8 @@ from fraud_core.errors import Refused
 from fraud_core.jobs.monitoring import monitor as job
 from fraud_core.jobs.monitoring.monitor import claim_retraining, monitor
 from fraud_core.jobs.monitoring.status import acknowledge, read_status
-from fraud_core.jobs.retraining.train import Request, train
-from fraud_core.reports.checks import needing_attention
+from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.monitoring.checks import needing_attention
 from tests.conftest import fraud, sql
 from tests.reports.nights import (
     FIRST_WEEK,

@@ -133,7 +133,7 @@ def test_only_an_ordinary_file_is_replaced(workspace, name):
 
 
 def test_the_nights_monitoring_loads_no_heavy_library():
-    jobs = "from fraud_core.jobs.monitoring import drift, monitor, notify, report"
+    jobs = "from fraud_core.jobs.monitoring import drift_meter, monitor, notify, report"
     modules = subprocess.check_output(
         [sys.executable, "-c", f"{jobs}; import sys; print(*sys.modules)"], text=True
     )

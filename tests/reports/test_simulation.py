@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import polars as pl
 import pytest
 
-from fraud_core.simulation.traffic import simulate
+from fraud_core.local.simulation.traffic import simulate
 
 START = date(2025, 3, 5)
 

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from fraud_core.simulation.traffic import simulate
+from fraud_core.local.simulation.traffic import simulate
 
 START = date(2025, 1, 6)
 FEATURES = ["amount", "against_usual", "card_count", "merchant_count", "category", "country"]

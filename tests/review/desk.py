@@ -9,7 +9,7 @@ from decimal import Decimal
 import psycopg2
 from psycopg2.extras import Json, NamedTupleCursor, execute_values
 
-from fraud_core.jobs.night.ledger import publish_settings, update_ledger
+from fraud_core.jobs.night.bookkeeping import publish_settings, update_ledger
 from fraud_core.settings import read_settings
 from fraud_core.store import ledger
 from tests.conftest import SETTINGS, sql

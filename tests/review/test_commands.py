@@ -4,12 +4,12 @@ import io
 import pytest
 from click.testing import CliRunner
 
-from fraud_core.cli.main import fraud
-from fraud_core.cli.sql import aligned
 from fraud_core.errors import FraudError
-from fraud_core.intake.cards import card_token
 from fraud_core.jobs.loading.secrets import card_key
-from fraud_core.store.console import Result
+from fraud_core.privacy import card_token
+from fraud_core.store.own_sql import Result
+from fraud_core.ui.cli.main import fraud
+from fraud_core.ui.cli.sql import aligned
 from tests.review.desk import Row, resolve, score, statuses, unique_name
 
 NUMBER = "4111 1111 1111 1111"

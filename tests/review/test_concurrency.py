@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-from fraud_core.jobs.night.ledger import update_ledger
+from fraud_core.jobs.night.bookkeeping import update_ledger
 from fraud_core.store import ledger
 from tests.conftest import sql
 from tests.review.desk import Row, alert_of, configure, connect, report, savings, score, statuses

@@ -4,8 +4,8 @@ from decimal import ROUND_HALF_UP, Decimal
 import numpy as np
 import pytest
 
-from fraud_core import costs
-from fraud_core.jobs.night.ledger import update_ledger
+from fraud_core.decisions import costs
+from fraud_core.jobs.night.bookkeeping import update_ledger
 from tests.conftest import sql
 from tests.review.desk import (
     Row,

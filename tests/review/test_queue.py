@@ -1,7 +1,7 @@
 import psycopg2
 import pytest
 
-from fraud_core.jobs.night.ledger import update_ledger
+from fraud_core.jobs.night.bookkeeping import update_ledger
 from tests.conftest import sql
 from tests.review.desk import (
     Row,

@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from fraud_core.jobs.night.ledger import update_ledger
+from fraud_core.jobs.night.bookkeeping import update_ledger
 from fraud_core.jobs.night.retention import apply_retention
 from fraud_core.store import ledger
 from tests.conftest import sql

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from fraud_core.jobs.admin.erase import erase_card
-from fraud_core.jobs.night.ledger import update_ledger
+from fraud_core.jobs.night.bookkeeping import update_ledger
 from fraud_core.jobs.night.retention import apply_retention
 from fraud_core.jobs.night.score import score_pending
 from fraud_core.store import bulk

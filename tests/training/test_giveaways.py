@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fraud_core.features.giveaways import giveaway_columns
+from fraud_core.features.leakage import giveaway_columns
 from tests.conftest import outside_data
 
 SIZE = 20_000

@@ -9,12 +9,10 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from fraud_core.cli import models as models_cli
-from fraud_core.cli import train as train_cli
 from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.jobs.night.score import score_pending
-from fraud_core.jobs.retraining import registry, succession
-from fraud_core.jobs.retraining.train import (
+from fraud_core.jobs.retraining import champions, succession
+from fraud_core.jobs.retraining.retrain import (
     Request,
     finish_training,
     plan_training,
@@ -24,6 +22,8 @@ from fraud_core.jobs.retraining.train import (
 from fraud_core.settings import read_settings
 from fraud_core.store import bulk, runs
 from fraud_core.store import registry as stored
+from fraud_core.ui.cli import models as models_cli
+from fraud_core.ui.cli import train as train_cli
 from tests.conftest import sql
 from tests.jobs.traffic import SETTINGS as BASE
 from tests.jobs.traffic import count, day, ingest, rows_of
@@ -92,7 +92,7 @@ def retrain_a_day_later(workspace, number):
 
 
 def test_the_first_model_becomes_champion_with_its_record(trained_once):
-    model, (promotion,) = registry.show(trained_once)
+    model, (promotion,) = champions.show(trained_once)
     assert (model.status, model.trained_as_of) == ("champion", day(13))
     assert (model.facts["first_day"], model.facts["last_day"]) == (str(day(0)), str(day(11)))
     assert model.size_bytes == len(model.bundle) and model.microseconds_a_row > 0
@@ -168,7 +168,7 @@ def test_a_promotion_during_a_run_is_not_overturned(trained, monkeypatch):
     rival = train(trained, Request(model="lda")).winner_id
 
     def record(*arguments, record=succession.record):
-        registry.promote(trained, rival)
+        champions.promote(trained, rival)
         return record(*arguments)
 
     monkeypatch.setattr(succession, "record", record)
@@ -231,16 +231,16 @@ def test_manual_promotion_waits_for_a_person_but_not_for_the_first_model(loaded)
     assert train(workspace, LOGISTIC).promoted
     result = retrain_a_day_later(workspace, 14)
     assert not result.promoted and f"fraud models promote {result.winner_id}" in result.summary
-    registry.promote(workspace, result.winner_id[:8])
+    champions.promote(workspace, result.winner_id[:8])
     assert champion(workspace).model_id == result.winner_id
 
 
 def test_rollbacks_go_back_step_by_step_and_hold_until_rows_mature(trained):
     served = [champion(trained).model_id]
     served += [retrain_a_day_later(trained, number).champion_id for number in (14, 15)]
-    assert [registry.rollback(trained).model_id for _ in range(2)] == [served[1], served[0]]
+    assert [champions.rollback(trained).model_id for _ in range(2)] == [served[1], served[0]]
     with pytest.raises(FraudError, match="No model served before"):
-        registry.rollback(trained)
+        champions.rollback(trained)
 
     result = train(trained, LOGISTIC)
     assert result.champion_id == served[0] and "a person chose" in result.summary
@@ -253,10 +253,10 @@ def test_old_runs_and_bundles_are_dropped_but_not_the_record_of_what_served(load
     first = train(workspace, LOGISTIC).champion_id
     for number in (14, 15, 16):
         retrain_a_day_later(workspace, number)
-    assert [model.is_kept for model in registry.list_models(workspace)] == [True] * 3 + [False]
+    assert [model.is_kept for model in champions.list_models(workspace)] == [True] * 3 + [False]
     assert count(workspace, "training_runs") == 3
     with pytest.raises(FraudError, match="Only the record"):
-        registry.promote(workspace, first)
+        champions.promote(workspace, first)
 
 
 def test_when_no_candidate_can_be_trained_the_champion_stays(trained):

@@ -3,8 +3,8 @@ import pytest
 
 from fraud_core.errors import FraudError
 from fraud_core.models import pipeline
-from fraud_core.models.catalogue import MODELS
 from fraud_core.models.recipe import Recipe
+from fraud_core.models.zoo import MODELS
 from fraud_core.settings.training import Training
 from fraud_core.training import candidates, selection
 from fraud_core.training.promotion import Champion, InService, judge

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fraud_core import costs
+from fraud_core.decisions import costs
 from fraud_core.errors import CannotTrain
 from fraud_core.models import calibration
 from fraud_core.models.recipe import Recipe

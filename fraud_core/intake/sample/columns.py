@@ -7,11 +7,11 @@ from functools import cached_property
 import polars as pl
 
 from fraud_core.errors import Refused
-from fraud_core.intake.cards import holds_card_number
 from fraud_core.intake.conventions import day_order
 from fraud_core.intake.numbers import is_missing, read_numbers
 from fraud_core.intake.texts import as_text
 from fraud_core.intake.times import TimeReader
+from fraud_core.privacy import holds_card_number
 
 # A sample may have a totals row, or a few bad ones.
 MOSTLY = 0.8

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from fraud_core.errors import FraudError
-from fraud_core.intake.cards import card_token
 from fraud_core.jobs.loading.secrets import checked_card_key
+from fraud_core.privacy import card_token
 from fraud_core.store import ledger, transactions
 from fraud_core.workspace import Workspace
 

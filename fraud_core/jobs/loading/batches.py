@@ -13,8 +13,8 @@ import polars as pl
 from psycopg2.extras import Json
 
 from fraud_core.errors import FraudError, Refused
-from fraud_core.intake.cards import scrub
 from fraud_core.intake.reading import Reading
+from fraud_core.privacy import scrub
 from fraud_core.settings import Settings
 from fraud_core.store import bulk
 from fraud_core.store.database import Transaction

@@ -19,8 +19,8 @@ from fsspec.implementations.local import LocalFileSystem
 from fraud_core.errors import FraudError
 from fraud_core.jobs.loading import batches
 from fraud_core.jobs.loading.batches import shown_name
+from fraud_core.jobs.loading.chargebacks import store_labels
 from fraud_core.jobs.loading.ingest import store_transactions
-from fraud_core.jobs.loading.labels import store_labels
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -11,9 +11,9 @@ import polars as pl
 
 from fraud_core.errors import FraudError, Refused
 from fraud_core.intake import validation
-from fraud_core.intake.transactions import read_transactions
+from fraud_core.intake.transaction_file import read_transactions
 from fraud_core.jobs.loading import batches, secrets
-from fraud_core.jobs.night.ledger import publish_settings
+from fraud_core.jobs.night.bookkeeping import publish_settings
 from fraud_core.settings import Settings
 from fraud_core.store import facts, labels, ledger, parts, repeats, transactions
 from fraud_core.store.database import Transaction

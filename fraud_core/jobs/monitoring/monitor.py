@@ -5,8 +5,8 @@ import logging
 from dataclasses import asdict
 from datetime import date, timedelta
 
-from fraud_core.jobs.monitoring.checks import Assessment
-from fraud_core.reports.checks import Check, needing_attention
+from fraud_core.jobs.monitoring.assessment import Assessment
+from fraud_core.monitoring.checks import Check, needing_attention
 from fraud_core.settings import Settings
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
@@ -65,7 +65,7 @@ def _measure_new_days(tx: Transaction, settings: Settings) -> list[date]:
     days = tx.rows("monitoring.new_days")
     if not days:
         return []
-    from fraud_core.jobs.monitoring.drift import POOLED_DAYS, DriftMeter
+    from fraud_core.jobs.monitoring.drift_meter import POOLED_DAYS, DriftMeter
 
     meter = DriftMeter(tx, settings.monitoring.drift_threshold)
     for day in days:

@@ -8,7 +8,7 @@ from typing import Any
 
 from fraud_core.errors import FraudError
 from fraud_core.jobs.monitoring.status import read_status
-from fraud_core.reports.checks import needing_attention, verdict
+from fraud_core.monitoring.checks import needing_attention, verdict
 from fraud_core.settings.monitoring import is_web_address
 from fraud_core.workspace import Workspace
 
@@ -57,7 +57,7 @@ def _post(url: str, text: str, **details: Any) -> None:
     from urllib.error import HTTPError
     from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-    from fraud_core.intake.cards import scrub
+    from fraud_core.privacy import scrub
 
     class NoRedirect(HTTPRedirectHandler):
         """urllib would follow one with a GET, which drops the message and looks like success."""

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from fraud_core.errors import FraudError
 from fraud_core.features.catalogue import describe
-from fraud_core.jobs.monitoring.drift import model_profile
+from fraud_core.jobs.monitoring.drift_meter import model_profile
 from fraud_core.jobs.monitoring.monitor import check_new_days
-from fraud_core.reports.baseline import SCORE
-from fraud_core.reports.page import Contents, render
+from fraud_core.monitoring.baseline import SCORE
 from fraud_core.settings import Settings
 from fraud_core.store.database import Transaction
+from fraud_core.ui.report.page import Contents, render
 from fraud_core.workspace import Workspace
 
 

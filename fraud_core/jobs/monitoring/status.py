@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fraud_core.jobs.monitoring.monitor import check_new_days
-from fraud_core.reports.checks import Check, count, needing_attention, rate
+from fraud_core.monitoring.checks import Check, count, needing_attention, rate
 from fraud_core.workspace import Workspace
 
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from fraud_core.errors import FraudError, Refused
-from fraud_core.intake.cards import describe
 from fraud_core.jobs.loading import inbox
 from fraud_core.jobs.monitoring import monitor, notify, report
-from fraud_core.jobs.night import ledger, retention, score
+from fraud_core.jobs.night import bookkeeping, retention, score
+from fraud_core.privacy import describe
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def nightly(workspace: Workspace) -> None:
             attempt(_load, name)
     if attempt(score.score_pending) == 0:
         log.info("Nothing awaits a score")
-    attempt(ledger.update_ledger)
+    attempt(bookkeeping.update_ledger)
     attempt(monitor.monitor)
     attempt(retention.apply_retention)
     attempt(report.write_report)

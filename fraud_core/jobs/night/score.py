@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fraud_core.decisions.reasons import explain
+from fraud_core.decisions.scoring import Model, decide
 from fraud_core.errors import NoModel
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History, by_night
-from fraud_core.jobs.night.ledger import publish_settings
-from fraud_core.scoring.decisions import Model, decide
-from fraud_core.scoring.reasons import explain
+from fraud_core.jobs.night.bookkeeping import publish_settings
 from fraud_core.settings import Settings
 from fraud_core.store import bulk, ledger, parts, registry
 from fraud_core.store.database import Transaction

@@ -11,8 +11,8 @@ from fraud_core.store import bulk, registry
 from fraud_core.store.database import Transaction
 from fraud_core.training import identity, refit
 from fraud_core.training.dataset import TrainingSet
+from fraud_core.training.forward_validation import Validation
 from fraud_core.training.promotion import Champion, InService
-from fraud_core.training.validation import Validation
 
 Record = dict[str, Any]  # a row of fraud.models
 

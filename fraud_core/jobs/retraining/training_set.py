@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fraud_core import costs
+from fraud_core.decisions import costs
 from fraud_core.errors import CannotTrain
 from fraud_core.features.catalogue import catalogue
-from fraud_core.features.knowledge import Known, Labels
 from fraud_core.features.spec import COVERAGE, FeatureSpec
 from fraud_core.jobs.history import History, by_night, card_numbers, maturity_days
 from fraud_core.settings import Settings
 from fraud_core.store import parts as part_store
 from fraud_core.store.database import Transaction
+from fraud_core.timeline.knowledge import Known, Labels
 from fraud_core.training.dataset import TrainingSet
 from fraud_core.training.folds import forward_folds
 from fraud_core.workspace import Workspace

@@ -8,7 +8,7 @@ from sklearn.ensemble import AdaBoostClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
 from fraud_core.models.rows import Matrix, Rows, logit, tamed
 from fraud_core.models.scorer import Scorer
 

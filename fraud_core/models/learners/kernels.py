@@ -10,10 +10,10 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC
 
-from fraud_core.costs import Floats
-from fraud_core.models.catalogue import KERNEL_ROWS
+from fraud_core.arrays import Floats
 from fraud_core.models.rows import Matrix, Rows
 from fraud_core.models.scorer import Scorer, in_batches
+from fraud_core.models.zoo import KERNEL_ROWS
 
 BATCH_ROWS = 2_000
 

@@ -3,7 +3,7 @@ from typing import Self
 
 import numpy as np
 
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
 from fraud_core.models.rows import Matrix, Positions, Rows
 from fraud_core.models.scorer import Scorer, sum_by_feature
 

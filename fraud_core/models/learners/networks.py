@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from fraud_core.costs import Floats
-from fraud_core.models.catalogue import KERNEL_ROWS
+from fraud_core.arrays import Floats
 from fraud_core.models.learners import architectures, kernels
 from fraud_core.models.learners.backend import keras
 from fraud_core.models.rows import Matrix, Rows
 from fraud_core.models.scorer import Scorer, in_batches
+from fraud_core.models.zoo import KERNEL_ROWS
 
 BATCH_CELLS = 30_000  # a convolution holds 256 numbers for each
 

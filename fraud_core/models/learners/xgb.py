@@ -3,7 +3,7 @@ from typing import Any, Self
 import numpy as np
 import xgboost
 
-from fraud_core.costs import Floats
+from fraud_core.arrays import Floats
 from fraud_core.models.rows import Matrix, Positions, Rows, logit
 from fraud_core.models.scorer import Scorer, sum_by_feature
 

@@ -1,0 +1,1 @@
+"""Costs, capacity and reasons: how probabilities become alerts."""

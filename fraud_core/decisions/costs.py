@@ -1,0 +1,64 @@
+"""The cost rule: what a fraud loses, what an alert saves, and when to raise one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fraud_core.arrays import Flags, Floats
+from fraud_core.settings.money import Costs, Decision
+
+
+def alertable(amount: Floats, approved: Flags) -> Flags:
+    """Refunds and declines lose nothing, so they are never alerted."""
+    return (amount >= 0) & approved
+
+
+def loss(amount: Floats, approved: Flags, costs: Costs) -> Floats:
+    """What each transaction costs if it is a fraud that nobody stops."""
+    return np.where(alertable(amount, approved), amount + costs.fraud_fee, 0.0)
+
+
+def expected_saving(probability: Floats | Flags, loss: Floats, costs: Costs) -> Floats:
+    """What an alert saves on average. Given the truth as the probability, what it did save."""
+    return probability * loss * costs.recovery_rate - costs.review
+
+
+def decide(
+    probability: Floats,
+    loss: Floats,
+    costs: Costs,
+    decision: Decision | None = None,
+    tuned_threshold: float = 0.5,
+) -> Flags:
+    """Which transactions to alert on: by Bayes minimum risk, unless `decision` says otherwise."""
+    if decision is None or decision.rule == "bayes_minimum_risk":
+        worth_it = expected_saving(probability, loss, costs) >= 0
+    elif decision.rule == "fixed_threshold":
+        worth_it = probability >= decision.threshold
+    else:
+        worth_it = probability >= tuned_threshold
+    return worth_it & (loss > 0)
+
+
+@dataclass(frozen=True)
+class Savings:
+    """A period's money, by the labels, if every alert is acted on."""
+
+    saved: float
+    cost_of_no_alerts: float
+    cost_of_all_alerts: float
+
+    @property
+    def ratio(self) -> float | None:
+        plain = min(self.cost_of_no_alerts, self.cost_of_all_alerts)
+        return 1 - (self.cost_of_no_alerts - self.saved) / plain if plain > 0 else None
+
+
+def savings(
+    alerted: Flags, is_fraud: Flags, loss: Floats, costs: Costs, weight: Floats | None = None
+) -> Savings:
+    """`weight` is the number of transactions that each sampled row stands for."""
+    weight = np.ones(len(loss)) if weight is None else weight
+    gain = weight * expected_saving(is_fraud, loss, costs)
+    no_alerts = float((weight * loss)[is_fraud].sum())
+    return Savings(float(gain[alerted].sum()), no_alerts, no_alerts - float(gain[loss > 0].sum()))

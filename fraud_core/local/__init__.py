@@ -1,0 +1,1 @@
+"""What runs on this machine: a private PostgreSQL, Airflow's processes and the demo."""

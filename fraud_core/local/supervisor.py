@@ -1,0 +1,48 @@
+"""The process that `fraud up` leaves behind. It restarts what dies, and prunes once a day."""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from threading import Thread
+
+from fraud_core.errors import FraudError
+from fraud_core.local.airflow import AIRFLOW
+from fraud_core.local.environment import environment, home
+from fraud_core.local.pruning import prune
+from fraud_core.local.session import Session
+from fraud_core.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+COMPONENTS = [["api-server"], ["scheduler", "--skip-serve-logs"], ["dag-processor"]]
+
+
+def supervise(port: int, lock: int) -> None:
+    workspace = Workspace.open()
+    folder = home(workspace)
+    running: dict[str, subprocess.Popen[bytes]] = {}
+    pruned_on = None
+    while folder.exists():
+        # A copy forgets the database's URL, and so starts a private one that has gone down.
+        workspace = replace(workspace)
+        for name, *options in COMPONENTS:
+            if name not in running or running[name].poll() is not None:
+                try:
+                    command, variables = [*AIRFLOW, name, *options], environment(workspace, port)
+                    running[name] = subprocess.Popen(command, env=variables, pass_fds=[lock])
+                except (FraudError, OSError) as error:
+                    log.error("Could not start the %s: %s", name, error)
+        if (now := datetime.now(UTC)).date() != pruned_on:
+            pruned_on = now.date()
+            # Apart, so that a failure or a wait there leaves the components watched.
+            Thread(target=prune, args=[workspace, now], daemon=True).start()
+        time.sleep(5)
+    Session(os.getpid(), port).end()  # the workspace was deleted or moved
+
+
+if __name__ == "__main__":
+    supervise(*map(int, sys.argv[1:]))

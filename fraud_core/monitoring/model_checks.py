@@ -1,0 +1,169 @@
+"""Whether the model still fits the traffic: drift, alert volume and calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from math import sqrt
+from statistics import median
+from typing import Any
+
+from fraud_core.monitoring.baseline import SCORE
+from fraud_core.monitoring.checks import Check, count, percent, some_of
+from fraud_core.monitoring.drift import FRAUD_CLUSTER
+
+USUAL_DAYS, FEWEST_USUAL_DAYS = 28, 5
+CALIBRATION_WINDOWS = (3, 7, 14)
+STANDARD_ERRORS = 3.5
+
+
+@dataclass(frozen=True)
+class Clock:
+    night: date
+    maturity_days: int
+    learned_through: date | None  # the last day that any finished retraining learned from
+
+    @property
+    def last_mature_day(self) -> date:
+        return self.night - timedelta(self.maturity_days)
+
+    def has_learned(self, day: date) -> bool:
+        return self.learned_through is not None and day <= self.learned_through
+
+
+@dataclass(frozen=True)
+class Sums:
+    """A sum over rare events, as it was and as expected, and the same for the terms' squares."""
+
+    observed: float
+    expected: float
+    observed_squares: float
+    expected_squares: float
+
+    @classmethod
+    def of_counts(cls, observed: float, expected: float) -> "Sums":
+        return cls(observed, expected, observed, expected)
+
+    def differ(self, factor: float) -> bool:
+        """By the factor, and by more than chance.
+
+        Summed squares estimate the variance. The observed ones count as much as the expected, so a
+        few huge frauds widen the tolerance by more than they move the sum.
+        """
+        low, high = sorted([self.observed, self.expected])
+        error = (sqrt(self.observed_squares) + sqrt(self.expected_squares)) / 2
+        return high >= factor * low and high - low > STANDARD_ERRORS * sqrt(FRAUD_CLUSTER) * error
+
+
+def drift_checks(shifts: Sequence[Any], clock: Clock) -> list[Check]:
+    """`shifts` are the night's rows of `fraud.drift`, worst first."""
+    features = [shift for shift in shifts if shift.feature != SCORE]
+    score = [shift for shift in shifts if shift.feature == SCORE]
+    steady = f"None of {count(len(features), 'feature')} has drifted from training."
+    return [
+        _drift("feature_drift", features, clock, steady),
+        _drift("score_drift", score, clock, "High scores are about as common as in training."),
+    ]
+
+
+def _drift(name: str, shifts: Sequence[Any], clock: Clock, steady: str) -> Check:
+    if not shifts:
+        return Check(name, "pending", "There is nothing to compare with training yet.")
+    lasting = [shift for shift in shifts if shift.since]
+    if not lasting and shifts[0].severity >= 1:
+        return Check(name, "notice", f"{_describe(shifts[:1])} So far it is one day only.")
+    if not lasting:
+        return Check(name, "ok", steady)
+    unlearned = [shift for shift in lasting if not clock.has_learned(shift.since)]
+    shown = unlearned or lasting
+    subjects = tuple(f"{shift.feature} since {shift.since}" for shift in shown)
+    since = min(shift.since for shift in shown)
+    return _for_retraining(name, f"Since {since}: {_describe(shown)}", subjects, since, clock)
+
+
+def _describe(shifts: Sequence[Any]) -> str:
+    # A change in the amounts moves many features, and the amount is the one that people know.
+    lead, *others = sorted(shifts, key=lambda shift: shift.feature != "amount")
+    text = (
+        f"{lead.feature} is {lead.condition} in {percent(lead.observed)} of transactions, "
+        f"against {percent(lead.expected)} in training."
+    )
+    return f"{text} Also {some_of([shift.feature for shift in others])}." if others else text
+
+
+def _for_retraining(
+    name: str, finding: str, subjects: tuple[str, ...], since: date, clock: Clock
+) -> Check:
+    if clock.has_learned(since):
+        return Check(name, "notice", f"{finding} A retraining has seen this.", since=since)
+    due = since + timedelta(clock.maturity_days)
+    remedy = (
+        "Check the source files; if they are right, retraining is due."
+        if due <= clock.night
+        else f"Check the source files. Retraining is due on {due}, when the labels are in."
+    )
+    return Check(name, "attention", f"{finding} {remedy}", subjects, since, wants_retraining=True)
+
+
+def alert_volume(ledger: Sequence[Any], night: date, factor: float) -> Check:
+    days = [day for day in ledger if day.business_day <= night][-USUAL_DAYS - 1 :]
+    if len(days) <= FEWEST_USUAL_DAYS:
+        return Check("alert_volume", "pending", "Too few nights are scored to know what is usual.")
+    *before, today = days
+    if today.business_day != night:
+        return Check("alert_volume", "pending", f"{night} has no transactions to judge.")
+    usual = median(day.alerts for day in before)
+    # A quiet day may have the usual alerts or the usual rate of them. Either is fine.
+    at_usual_rate = today.transactions * median(day.alerts / day.transactions for day in before)
+    finding = f"{count(today.alerts, 'alert')} raised on {night}, against a usual {usual:,.0f}."
+    low, high = sorted([usual, at_usual_rate])
+    if Sums.of_counts(today.alerts, min(max(today.alerts, low), high)).differ(factor):
+        remedy = "Look for an attack, a faulty file, or a change of model or costs."
+        return Check("alert_volume", "attention", f"{finding} {remedy}", (str(night),))
+    return Check("alert_volume", "ok", finding)
+
+
+def calibration(
+    ledger: Sequence[Any], clock: Clock, factor: float, earlier_since: date | None
+) -> Check:
+    """Frauds against summed probability, and their loss against summed probability x loss.
+
+    The alerts and the other rows are judged apart, since their errors can cancel: a model that has
+    stopped finding fraud shows here even when the total is still right.
+    """
+    judged = [d for d in ledger if d.is_covered and d.business_day <= clock.last_mature_day]
+    if not judged:
+        return Check("calibration", "pending", "No scored day has its labels in yet.")
+    for length in CALIBRATION_WINDOWS:
+        days = judged[-length:]
+        (caught, loss_caught), (missed, loss_missed) = _sums(days, "caught"), _sums(days, "missed")
+        last_day = days[-1].business_day
+        finding = (
+            f"In the {count(len(days), 'matured day')} to {last_day}, the alerts held "
+            f"{count(round(caught.observed), 'fraud')} worth {loss_caught.observed:,.0f} where the "
+            f"model expected {caught.expected:,.0f} worth {loss_caught.expected:,.0f}, and it "
+            f"missed {missed.observed:,.0f} worth {loss_missed.observed:,.0f} where it expected to "
+            f"miss {missed.expected:,.0f} worth {loss_missed.expected:,.0f}."
+        )
+        none_reported = caught.observed + missed.observed == 0
+        if none_reported and Sums.of_counts(0, caught.expected + missed.expected).differ(factor):
+            # Retraining on these days would teach the model that fraud has stopped.
+            remedy = "No fraud at all was reported: check the labels."
+            return Check("calibration", "attention", f"{finding} {remedy}", (str(last_day),))
+        if any(sums.differ(factor) for sums in (caught, missed, loss_caught, loss_missed)):
+            # By now the days judged were scored after any retraining, so this is a new finding.
+            expired = last_day - timedelta(clock.maturity_days + max(CALIBRATION_WINDOWS))
+            since = earlier_since if earlier_since and earlier_since > expired else last_day
+            return _for_retraining("calibration", finding, (str(since),), since, clock)
+    return Check("calibration", "ok", finding)
+
+
+def _sums(days: Sequence[Any], side: str) -> tuple[Sums, Sums]:
+    """The count and the loss of the frauds `caught`, or of those `missed`."""
+
+    def total(column: str) -> float:
+        return float(sum(getattr(day, f"{column}_{side}") for day in days))
+
+    return (
+        Sums.of_counts(total("frauds"), total("expected")),
+        Sums(total("loss"), total("expected_loss"), total("squares"), total("expected_squares")),
+    )

@@ -1,1 +1,0 @@
-"""Monitoring and the HTML page."""

@@ -1,1 +1,0 @@
-"""Airflow's processes for a workspace, and the steps that its tasks run."""

@@ -1,1 +1,0 @@
-"""Probabilities become decisions and reasons."""

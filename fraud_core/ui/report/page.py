@@ -1,0 +1,120 @@
+"""The report: one HTML page that needs nothing outside itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from statistics import fmean
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fraud_core.decisions.costs import Savings
+from fraud_core.monitoring import checks
+from fraud_core.settings import Settings
+from fraud_core.ui.report import axes
+
+CHART_DAYS = 91
+CHART_POINTS = 150
+
+
+@dataclass(frozen=True)
+class Period:
+    """Days of the ledger, summed."""
+
+    days: Sequence[Any]
+
+    def sum(self, column: str) -> float:
+        return float(sum(getattr(day, column) for day in self.days))
+
+    @property
+    def recovery_rate(self) -> float:
+        weights = [day.transactions - day.hindsight for day in self.days]
+        return fmean([float(day.recovery_rate) for day in self.days], weights)
+
+    @property
+    def savings(self) -> Savings:
+        return Savings(
+            *map(self.sum, ("modelled_savings", "cost_of_no_alerts", "cost_of_all_alerts"))
+        )
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Rows are those of the queries in `report.sql`."""
+
+    settings: Settings
+    checks: list[checks.Check]
+    days: Sequence[Any]
+    weeks: Sequence[Any]
+    total: Any
+    queue: Any
+    top_alerts: Sequence[Any]
+    capacity: Sequence[Any]
+    champion: Any
+    curves: dict[str, Any]
+    descriptions: dict[str, str]
+    retraining: Any
+    leaderboard: Sequence[Any]
+    drift: Sequence[Any]
+    files: Sequence[Any]
+    file_totals: Any
+
+    @property
+    def _claimed_days(self) -> list[Any]:
+        return [day for day in self.days if day.transactions > day.hindsight]
+
+    @property
+    def labelled(self) -> Period:
+        return Period([day for day in self._claimed_days if day.is_settled])
+
+    @property
+    def unlabelled(self) -> Period:
+        return Period([day for day in self._claimed_days if not day.is_settled])
+
+    @property
+    def charted_days(self) -> list[Any]:
+        first = self.days[-1].business_day - timedelta(CHART_DAYS - 1)
+        return [day for day in self.days if day.business_day >= first]
+
+    @property
+    def charted_capacity(self) -> list[Any]:
+        return [*self.capacity[:: len(self.capacity) // CHART_POINTS + 1], self.capacity[-1]]
+
+    @property
+    def drift_nights(self) -> list[date]:
+        nights = {night for row in self.drift for night in row.severities}
+        return sorted(map(date.fromisoformat, nights))
+
+    def state_of_week(self, monday: date) -> str:
+        days = [day for day in self.days if 0 <= (day.business_day - monday).days < 7]
+        if all(day.is_final for day in days):
+            return "Final"
+        return "Labels in" if all(day.is_settled for day in days) else "Awaiting labels"
+
+    def describe(self, feature: str) -> str:
+        words = self.descriptions.get(feature, feature).removeprefix("the ")
+        return words[:1].upper() + words[1:]
+
+
+def render(contents: Contents) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(axes=axes, count=checks.count, verdict=checks.verdict)
+    environment.filters.update(
+        whole=_figure(lambda value: f"{round(value):,}"),
+        cents=_figure(lambda value: f"{value:,.2f}"),
+        ratio=_figure(lambda value: f"{value:.3f}"),
+        percent=_figure(checks.percent),
+        rate=checks.rate,
+        day=lambda day: f"{day.day} {day:%b %Y}",
+    )
+    return environment.get_template("report.html").render(report=contents)
+
+
+def _figure(write: Callable[[Any], str]) -> Callable[[Any], str]:
+    return lambda v: "\N{EN DASH}" if v is None else write(v).replace("-", "\N{MINUS SIGN}")

@@ -1,0 +1,189 @@
+"""What each Airflow task does: call the same jobs as the command line, and answer with ids.
+
+Every step is a process of its own, so each imports only the job that it needs.
+"""
+
+import hmac
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import fields
+from datetime import date
+from typing import Any
+
+from fraud_core.errors import CannotTrain, FraudError, NoModel, Refused
+from fraud_core.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_TASKS = 100  # well under Airflow's max_map_length; the first loads any older files
+
+STEPS: dict[str, Callable[..., Any]] = {}
+
+
+class RunFailed(FraudError):
+    """The run has failed for a reason that no retry can change."""
+
+
+def run(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The step's `result`; or its `error`, and whether a `retry` could end otherwise."""
+    try:
+        return {"result": STEPS[name](Workspace.open(may_provision=False), **arguments)}
+    except Exception as error:
+        from fraud_core.privacy import describe
+
+        is_final = isinstance(error, Refused | NoModel | CannotTrain | RunFailed)
+        return {"error": describe(error), "retry": not is_final}
+
+
+def step(function: Callable[..., Any]) -> Callable[..., Any]:
+    STEPS[function.__name__] = function
+    return function
+
+
+@step
+def find_files(workspace: Workspace) -> list[str]:
+    from fraud_core.jobs.loading import inbox
+
+    return [_file_id(workspace, name) for name in inbox.pending_files(workspace)[-MAX_FILE_TASKS:]]
+
+
+@step
+def load_file(workspace: Workspace, file_id: str, is_retry: bool) -> None:
+    from fraud_core.jobs.loading import inbox
+
+    names = inbox.pending_files(workspace)
+    ids = [_file_id(workspace, name) for name in names]
+    if file_id not in ids:
+        log.info("This file no longer waits in the inbox.")
+        return
+    *older, name = names[: ids.index(file_id) + 1]
+    # Airflow promises no order among mapped tasks, so older files are loaded first. Not on a
+    # retry, though: one of them may be what killed the first try.
+    for earlier in [] if is_retry else older:
+        with suppress(Exception):  # its own task, or the end of the run, reports it
+            inbox.load_pending(workspace, earlier)
+    inbox.load_pending(workspace, name)
+
+
+@step
+def load_labels(workspace: Workspace) -> None:
+    from fraud_core.jobs.loading import inbox
+
+    failures = []
+    for name in inbox.pending_label_files(workspace):
+        try:
+            inbox.load_pending(workspace, name)
+        except (FraudError, OSError) as error:
+            failures.append(error)
+    if failures:
+        kind = Refused if all(isinstance(error, Refused) for error in failures) else FraudError
+        raise kind("\n".join(map(str, failures)))
+
+
+@step
+def plan_scoring(workspace: Workspace) -> list[list[int]]:
+    from fraud_core.jobs.night import score
+
+    return score.plan_scoring(workspace)
+
+
+@step
+def score_shard(workspace: Workspace, part_ids: list[int]) -> int:
+    from fraud_core.jobs.night import score
+
+    return score.score_shard(workspace, part_ids)
+
+
+@step
+def update_ledger(workspace: Workspace) -> None:
+    from fraud_core.jobs.night import bookkeeping
+
+    bookkeeping.update_ledger(workspace)
+
+
+@step
+def monitor(workspace: Workspace, run: str) -> bool:
+    from fraud_core.jobs.monitoring import monitor
+
+    monitor.monitor(workspace)
+    return monitor.claim_retraining(workspace, run)
+
+
+@step
+def apply_retention(workspace: Workspace) -> None:
+    from fraud_core.jobs.night import retention
+
+    retention.apply_retention(workspace)
+
+
+@step
+def write_report(workspace: Workspace) -> None:
+    from fraud_core.jobs.monitoring import report
+
+    report.write_report(workspace)
+
+
+@step
+def finish_night(workspace: Workspace, run: str, failed: list[str]) -> None:
+    from fraud_core.jobs.loading import inbox
+    from fraud_core.jobs.monitoring import notify
+
+    problems = [f"These tasks failed: {', '.join(failed)}. Their logs say why."] if failed else []
+    try:
+        inbox.announce_refusals(workspace, run)
+    except FraudError as error:
+        problems.append(str(error))
+    if problems:
+        notify.post_failure(workspace, "\n".join(problems))
+    notify.post_summary(workspace)
+    if problems:
+        raise RunFailed("\n".join(problems))
+
+
+@step
+def plan_training(workspace: Workspace, options: dict[str, Any]) -> tuple[int, list[int]]:
+    from fraud_core.jobs.retraining import retrain
+
+    # Airflow passes on any key of a run's conf, and a mistyped one must not go unheeded.
+    known = [field.name for field in fields(retrain.Request)]
+    if unknown := sorted(options.keys() - known):
+        raise RunFailed(f"There is no option {', '.join(unknown)}. Use {', '.join(known)}.")
+    if as_of := options.get("as_of"):
+        options = options | {"as_of": date.fromisoformat(as_of)}
+    training_run, _ = retrain.plan_training(workspace, retrain.Request(**options))
+    with workspace.transaction() as tx:  # a trial that has ended needs no task
+        return training_run, tx.value("airflow.waiting_trials", run_id=training_run)
+
+
+@step
+def run_trial(workspace: Workspace, trial_id: int) -> None:
+    os.nice(10)  # a night on the same machine goes first
+    # Libraries read this as they are imported.
+    threads = (os.cpu_count() or 1) // workspace.settings.airflow.training_tasks
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(threads, 1)))
+    from fraud_core.jobs.retraining import retrain
+
+    retrain.run_trial(workspace, trial_id)
+
+
+@step
+def finish_training(workspace: Workspace, training_run: int) -> None:
+    from fraud_core.jobs.retraining import retrain
+
+    log.info("%s", retrain.finish_training(workspace, training_run))
+
+
+@step
+def post_failure(workspace: Workspace, message: str) -> None:
+    from fraud_core.jobs.monitoring import notify
+
+    notify.post_failure(workspace, message)
+
+
+def _file_id(workspace: Workspace, name: str) -> str:
+    """Stands for the file in XCom, since a name can hold anything, even a card number."""
+    from fraud_core.jobs.loading.secrets import card_key
+
+    return hmac.digest(card_key(workspace), os.fsencode(name), "sha256").hex()[:11]

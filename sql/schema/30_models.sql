@@ -1,0 +1,26 @@
+CREATE OR REPLACE VIEW fraud.leaderboard AS
+SELECT
+    run_id,
+    name,
+    status,
+    reason,
+    (metrics ->> 'savings_ratio')::double precision AS savings_ratio,
+    (metrics ->> 'savings_ratio_fixed')::double precision AS savings_ratio_fixed,
+    (metrics ->> 'savings_ratio_tuned')::double precision AS savings_ratio_tuned,
+    (metrics ->> 'average_precision')::double precision AS average_precision,
+    (metrics ->> 'roc_auc')::double precision AS roc_auc,
+    (metrics ->> 'log_loss')::double precision AS log_loss,
+    (metrics ->> 'g_mean')::double precision AS g_mean,
+    seconds,
+    is_winner,
+    recipe
+FROM fraud.trials
+ORDER BY run_id DESC, is_winner DESC, savings_ratio DESC NULLS LAST, trial_id;
+COMMENT ON VIEW fraud.leaderboard IS 'Each retraining''s candidates, measured on the same forward folds.';
+COMMENT ON COLUMN fraud.leaderboard.savings_ratio IS 'The savings ratio under Bayes minimum risk.';
+COMMENT ON COLUMN fraud.leaderboard.savings_ratio_fixed IS 'The savings ratio at the threshold of the settings.';
+COMMENT ON COLUMN fraud.leaderboard.savings_ratio_tuned IS 'The savings ratio at a threshold tuned before each fold.';
+COMMENT ON COLUMN fraud.leaderboard.average_precision IS 'The area under the precision-recall curve.';
+COMMENT ON COLUMN fraud.leaderboard.roc_auc IS 'The area under the ROC curve.';
+COMMENT ON COLUMN fraud.leaderboard.log_loss IS 'The mean log loss of the calibrated probabilities.';
+COMMENT ON COLUMN fraud.leaderboard.g_mean IS 'The geometric mean of recall and specificity, under the configured rule.';

@@ -1,0 +1,98 @@
+CREATE OR REPLACE FUNCTION fraud.saving(fraud_loss numeric, alerts bigint, recovery_rate numeric, review_cost numeric)
+RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN fraud_loss * recovery_rate - alerts * review_cost;
+COMMENT ON FUNCTION fraud.saving IS 'The cost rule: what so many alerts save, if the frauds among them would lose so much.';
+
+-- Written to be quick without statistics: a FULL JOIN is never a nested loop, and each
+-- OFFSET 0 keeps its subquery as an index look-up.
+CREATE OR REPLACE VIEW fraud.outcomes AS
+SELECT
+    transaction_id,
+    day.business_day,
+    part_id,
+    is_alerted::int AS alerts,
+    is_overflow::int AS overflow,
+    CASE WHEN is_alerted THEN expected_saving ELSE 0 END AS expected_savings,
+    (is_fraud AND is_alerted)::int AS frauds_caught,
+    CASE WHEN is_fraud AND is_alerted THEN loss ELSE 0 END AS loss_caught,
+    (is_fraud AND NOT is_alerted)::int AS frauds_missed,
+    CASE WHEN is_fraud AND NOT is_alerted THEN loss ELSE 0 END AS loss_missed,
+    is_reviewed::int AS reviews,
+    (is_fraud AND is_first)::int AS frauds_confirmed,
+    CASE WHEN is_fraud AND is_first THEN loss ELSE 0 END AS loss_confirmed,
+    CASE WHEN is_fraud AND is_alerted THEN loss * loss ELSE 0 END AS squares_caught,
+    CASE WHEN is_fraud AND NOT is_alerted THEN loss * loss ELSE 0 END AS squares_missed
+FROM fraud.ledger_days AS day, LATERAL (
+    SELECT
+        transaction_id,
+        coalesce(alert.part_id, score.part_id) AS part_id,
+        coalesce(alert.loss, score.loss) AS loss,
+        alert.expected_saving,
+        label.transaction_id IS NOT NULL AS is_fraud,
+        alert.is_overflow IS FALSE AS is_alerted,
+        alert.is_overflow IS TRUE AS is_overflow,
+        (alert.status IN ('fraud', 'genuine')) IS TRUE AS is_reviewed,
+        -- A chargeback that arrives after the verdict, but is dated before its day, came first.
+        CASE WHEN alert.beat_chargeback THEN (
+            SELECT min(reported_at) FILTER (WHERE source = 'file')
+                < min(first_night::timestamp) FILTER (WHERE source = 'verdict')
+                    AT TIME ZONE (SELECT timezone FROM fraud.review_settings)
+            FROM fraud.labels WHERE transaction_id = alert.transaction_id AND is_fraud
+        ) IS NOT TRUE ELSE false END AS is_first
+    FROM (SELECT * FROM fraud.alerts WHERE business_day = day.business_day) AS alert
+    FULL JOIN (
+        SELECT transaction_id FROM fraud.ranked_labels
+        WHERE business_day = day.business_day AND rank = 1 AND is_fraud
+    ) AS label USING (transaction_id)
+    LEFT JOIN LATERAL (
+        SELECT part_id, loss FROM fraud.scores
+        WHERE alert.part_id IS NULL AND scores.transaction_id = label.transaction_id
+        OFFSET 0
+    ) AS score ON true
+    WHERE alert.part_id IS NOT NULL OR score.loss > 0
+    OFFSET 0
+) AS outcome
+WHERE part_id NOT IN (SELECT part_id FROM fraud.scorings WHERE in_hindsight);
+COMMENT ON VIEW fraud.outcomes IS 'What each alert and each missed fraud adds to the ledger, unless it was scored in hindsight. Filter by business_day.';
+COMMENT ON COLUMN fraud.outcomes.business_day IS 'The day of the transactions.';
+COMMENT ON COLUMN fraud.outcomes.part_id IS 'Their row in fraud.scorings, which holds the costs.';
+COMMENT ON COLUMN fraud.outcomes.alerts IS 'Alerts within capacity.';
+COMMENT ON COLUMN fraud.outcomes.overflow IS 'Alerts beyond capacity, which do not count as caught.';
+COMMENT ON COLUMN fraud.outcomes.expected_savings IS 'The summed expected saving of the alerts within capacity.';
+COMMENT ON COLUMN fraud.outcomes.frauds_caught IS 'Frauds, by the labels, among the alerts within capacity.';
+COMMENT ON COLUMN fraud.outcomes.loss_caught IS 'The amounts and fees of the frauds caught, before the recovery rate.';
+COMMENT ON COLUMN fraud.outcomes.frauds_missed IS 'The other frauds that lost money.';
+COMMENT ON COLUMN fraud.outcomes.loss_missed IS 'The amounts and fees of the frauds missed.';
+COMMENT ON COLUMN fraud.outcomes.reviews IS 'Alerts with a verdict, each counted once.';
+COMMENT ON COLUMN fraud.outcomes.frauds_confirmed IS 'Frauds that a reviewer confirmed before a chargeback did.';
+COMMENT ON COLUMN fraud.outcomes.loss_confirmed IS 'The amounts and fees of the frauds confirmed, before the recovery rate.';
+COMMENT ON COLUMN fraud.outcomes.squares_caught IS 'The summed squared loss of the frauds caught, by which monitoring allows for chance.';
+COMMENT ON COLUMN fraud.outcomes.squares_missed IS 'The same for the frauds missed.';
+
+CREATE OR REPLACE VIEW fraud.fresh_tallies AS
+SELECT
+    business_day,
+    part_id,
+    sum(alerts)::int AS alerts,
+    sum(overflow)::int AS overflow,
+    sum(expected_savings) AS expected_savings,
+    sum(frauds_caught)::int AS frauds_caught,
+    sum(loss_caught) AS loss_caught,
+    sum(frauds_missed)::int AS frauds_missed,
+    sum(loss_missed) AS loss_missed,
+    sum(reviews)::int AS reviews,
+    sum(frauds_confirmed)::int AS frauds_confirmed,
+    sum(loss_confirmed) AS loss_confirmed,
+    sum(squares_caught) AS squares_caught,
+    sum(squares_missed) AS squares_missed
+FROM fraud.outcomes
+WHERE business_day = ANY (ARRAY(SELECT DISTINCT business_day FROM fraud.changed_days))
+GROUP BY business_day, part_id;
+COMMENT ON VIEW fraud.fresh_tallies IS 'The tallies of the changed days, counted now.';
+
+CREATE OR REPLACE VIEW fraud.current_tallies AS
+SELECT * FROM fraud.tallies
+WHERE is_sealed OR business_day NOT IN (SELECT DISTINCT business_day FROM fraud.changed_days)
+UNION ALL
+SELECT *, false FROM fraud.fresh_tallies;
+COMMENT ON VIEW fraud.current_tallies IS 'The stored tallies, with those of the changed days counted afresh.';

@@ -1,0 +1,148 @@
+-- Money is rounded once, for each day and model, so that days add up to weeks, months and models.
+CREATE OR REPLACE VIEW fraud.savings AS
+WITH counted AS (
+    SELECT
+        part_id, business_day, model_id, has_labels, recovery_rate, review_cost, fraud_fee,
+        transactions,
+        CASE WHEN in_hindsight THEN transactions ELSE 0 END AS hindsight,
+        CASE WHEN in_hindsight THEN 0 ELSE alertable END AS alertable,
+        coalesce(sum(alerts), 0)::bigint AS alerts,
+        coalesce(sum(overflow), 0) AS overflow,
+        coalesce(sum(expected_savings), 0) AS expected_savings,
+        coalesce(sum(frauds_caught), 0) AS frauds_caught,
+        coalesce(sum(loss_caught), 0) AS loss_caught,
+        coalesce(sum(frauds_missed), 0) AS frauds_missed,
+        coalesce(sum(loss_missed), 0) AS loss_missed,
+        coalesce(sum(reviews), 0)::bigint AS reviews,
+        coalesce(sum(frauds_confirmed), 0) AS frauds_confirmed,
+        coalesce(sum(loss_confirmed), 0) AS loss_confirmed
+    FROM fraud.scorings
+    FULL JOIN fraud.current_tallies USING (part_id, business_day)
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+),
+priced AS (
+    SELECT
+        business_day,
+        date_trunc('week', business_day::timestamp)::date AS week,
+        date_trunc('month', business_day::timestamp)::date AS month,
+        model_id,
+        sum(transactions) AS transactions,
+        sum(hindsight) AS hindsight,
+        sum(alerts) AS alerts,
+        sum(overflow) AS overflow,
+        sum(reviews) AS reviews,
+        sum(frauds_caught) AS frauds_caught,
+        sum(frauds_missed) AS frauds_missed,
+        sum(frauds_confirmed) AS frauds_confirmed,
+        sum(loss_caught) AS loss_caught,
+        sum(loss_missed) AS loss_missed,
+        sum(loss_confirmed) AS loss_confirmed,
+        sum(alerts * review_cost) AS review_cost,
+        sum(expected_savings) AS expected,
+        sum(fraud.saving(loss_caught, alerts, recovery_rate, review_cost)) AS modelled,
+        sum(fraud.saving(loss_confirmed, reviews, recovery_rate, review_cost)) AS confirmed,
+        sum(fraud.saving(loss_caught + loss_missed, alertable, recovery_rate, review_cost)) AS saved_by_all,
+        sum(loss_caught + loss_missed) AS loss,
+        sum(recovery_rate * (transactions - hindsight)) AS weighted_rate,
+        min(ARRAY[recovery_rate, review_cost, fraud_fee]) AS lowest_costs,
+        max(ARRAY[recovery_rate, review_cost, fraud_fee]) AS highest_costs,
+        bool_and(has_labels) OR (business_day <= (
+            SELECT max(covers_through - maturity_days) FROM fraud.label_arrivals, fraud.review_settings
+        )) IS TRUE AS is_covered,
+        (business_day <= (
+            SELECT last_night - final_days FROM fraud.clock, fraud.review_settings
+        )) IS TRUE AS is_old
+    FROM counted
+    GROUP BY business_day, model_id
+)
+SELECT
+    business_day,
+    week,
+    month,
+    model_id,
+    min(business_day) AS first_day,
+    max(business_day) AS last_day,
+    count(DISTINCT business_day) AS days,
+    sum(transactions)::bigint AS transactions,
+    sum(alerts)::bigint AS alerts,
+    sum(round(expected, 2)) AS expected_savings,
+    sum(round(modelled, 2)) AS modelled_savings,
+    sum(round(confirmed, 2)) AS confirmed_savings,
+    (1 - sum(loss - modelled) / nullif(least(sum(loss), sum(loss - saved_by_all)), 0))::float8 AS savings_ratio,
+    bool_and(is_covered AND is_old) AS is_final,
+    bool_and(is_covered) AS is_covered,
+    trim_scale(round(
+        coalesce(sum(weighted_rate) / nullif(sum(transactions - hindsight), 0), min(lowest_costs[1])), 6
+    )) AS recovery_rate,
+    min(lowest_costs) <> max(highest_costs) AS costs_changed,
+    sum(hindsight)::bigint AS hindsight,
+    sum(overflow)::bigint AS overflow,
+    sum(reviews)::bigint AS reviews,
+    sum(round(review_cost, 2)) AS review_cost,
+    sum(frauds_caught)::bigint AS frauds_caught,
+    sum(round(loss_caught, 2)) AS loss_caught,
+    sum(frauds_missed)::bigint AS frauds_missed,
+    sum(round(loss_missed, 2)) AS loss_missed,
+    sum(frauds_confirmed)::bigint AS frauds_confirmed,
+    sum(round(loss_confirmed, 2)) AS loss_confirmed,
+    (sum(frauds_caught) / nullif(sum(alerts), 0))::float8 AS precision,
+    (sum(frauds_caught) / nullif(sum(frauds_caught + frauds_missed), 0))::float8 AS recall,
+    sum(round(loss, 2) - round(modelled, 2)) AS cost,
+    sum(round(loss, 2)) AS cost_of_no_alerts,
+    sum(round(loss - saved_by_all, 2)) AS cost_of_all_alerts
+FROM priced
+GROUP BY GROUPING SETS (business_day, week, month, model_id, ())
+HAVING count(*) > 0;
+COMMENT ON VIEW fraud.savings IS 'The ledger at every grain at once. Read one of the savings_ views, which each pick one.';
+COMMENT ON COLUMN fraud.savings.week IS 'The week''s Monday.';
+COMMENT ON COLUMN fraud.savings.month IS 'The month''s first day.';
+COMMENT ON COLUMN fraud.savings.first_day IS 'The first scored day in it.';
+COMMENT ON COLUMN fraud.savings.last_day IS 'The last scored day in it.';
+COMMENT ON COLUMN fraud.savings.days IS 'How many scored days it has.';
+COMMENT ON COLUMN fraud.savings.modelled_savings IS 'The cost of no alerts less the cost, by the labels, if every alert is acted on.';
+COMMENT ON COLUMN fraud.savings.confirmed_savings IS 'What was recovered of frauds that a reviewer confirmed before a chargeback did, less the reviews really done.';
+COMMENT ON COLUMN fraud.savings.savings_ratio IS '1 - cost / min(cost of no alerts, cost of all alerts); null where that minimum is 0.';
+COMMENT ON COLUMN fraud.savings.is_final IS 'Whether labels cover it and final_days have passed.';
+COMMENT ON COLUMN fraud.savings.is_covered IS 'Whether it came with a label column, or a label file has arrived since it matured.';
+COMMENT ON COLUMN fraud.savings.recovery_rate IS 'The share of an alerted fraud''s loss that the savings assume is avoided; averaged over transactions if it changed.';
+COMMENT ON COLUMN fraud.savings.costs_changed IS 'Whether its transactions were decided under more than one set of costs.';
+COMMENT ON COLUMN fraud.savings.hindsight IS 'Of its transactions, those scored by a model that had learned from their day or later ones. They are in no other figure.';
+COMMENT ON COLUMN fraud.savings.review_cost IS 'The cost of reviewing every alert within capacity.';
+COMMENT ON COLUMN fraud.savings.precision IS 'Frauds caught, as a share of the alerts.';
+COMMENT ON COLUMN fraud.savings.recall IS 'Frauds caught, as a share of those caught and missed.';
+COMMENT ON COLUMN fraud.savings.cost IS 'Missed fraud, the unrecovered part of caught fraud, and the review cost.';
+COMMENT ON COLUMN fraud.savings.cost_of_no_alerts IS 'The loss of every fraud.';
+COMMENT ON COLUMN fraud.savings.cost_of_all_alerts IS 'The cost if every transaction that could lose money were alerted.';
+
+-- One view for each grain, all with the same figures.
+DO $$
+DECLARE
+    grain record;
+BEGIN
+    FOR grain IN SELECT * FROM (VALUES
+        ('savings_reports', 'business_day', 'business_day IS NOT NULL ORDER BY business_day',
+            'The ledger: one row for each scored day, restated as labels and verdicts arrive.'),
+        ('savings_by_week', 'week, days', 'week IS NOT NULL ORDER BY week',
+            'The ledger, summed from Monday to Sunday.'),
+        ('savings_by_month', 'month, days', 'month IS NOT NULL ORDER BY month',
+            'The ledger, summed by calendar month.'),
+        ('savings_by_model', 'model_id, first_day, last_day, days', 'model_id IS NOT NULL ORDER BY first_day, model_id',
+            'The ledger, summed by the model that made the decisions.'),
+        ('savings_total', 'first_day, last_day, days', 'num_nonnulls(business_day, week, month, model_id) = 0',
+            'The whole ledger in one row; none before the first night.')
+    ) AS grains (name, keys, choice, comment)
+    LOOP
+        EXECUTE format($view$
+            CREATE OR REPLACE VIEW fraud.%1$I AS
+            SELECT
+                %2$s,
+                transactions, alerts, expected_savings, modelled_savings, confirmed_savings,
+                savings_ratio, is_final, is_covered, recovery_rate, costs_changed,
+                hindsight, overflow, reviews, review_cost,
+                frauds_caught, loss_caught, frauds_missed, loss_missed, frauds_confirmed, loss_confirmed,
+                precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts
+            FROM fraud.savings WHERE %3$s;
+            COMMENT ON VIEW fraud.%1$I IS %4$L
+        $view$, grain.name, grain.keys, grain.choice, grain.comment);
+    END LOOP;
+END $$;

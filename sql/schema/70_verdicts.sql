@@ -1,0 +1,86 @@
+CREATE OR REPLACE FUNCTION fraud.refuse_to_rewrite() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE 'The trail of verdicts is append-only.'
+        USING HINT = 'To correct a verdict, call resolve_alert again.';
+END $$;
+
+CREATE OR REPLACE VIEW fraud.review_trail AS SELECT * FROM fraud.verdicts ORDER BY verdict_id DESC;
+COMMENT ON VIEW fraud.review_trail IS 'Every verdict and correction, newest first.';
+
+CREATE OR REPLACE FUNCTION fraud.resolve_alert(alert_id text, verdict text, note text DEFAULT NULL) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_column
+DECLARE
+    alert fraud.alerts;
+BEGIN
+    -- No message quotes an argument, which could be a card number.
+    IF (verdict IN ('fraud', 'genuine')) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'The verdict must be ''fraud'' or ''genuine''.';
+    END IF;
+    SELECT * INTO alert FROM fraud.alerts WHERE alert_id = resolve_alert.alert_id FOR UPDATE;
+    IF NOT FOUND THEN
+        RAISE no_data_found USING MESSAGE = 'There is no such alert.',
+            HINT = 'Copy its alert_id from review_queue or review_trail.';
+    END IF;
+    IF alert.claimed_until > clock_timestamp() AND alert.claimed_by <> session_user THEN
+        RAISE object_in_use USING
+            MESSAGE = format('%s has claimed this alert until %s.', alert.claimed_by, alert.claimed_until::timestamptz(0)),
+            HINT = 'Leave it to them, or take another card with claim_next_card().';
+    END IF;
+
+    UPDATE fraud.alerts
+    SET status = verdict,
+        beat_chargeback = verdict = 'fraud' AND (beat_chargeback OR NOT EXISTS (
+            SELECT FROM fraud.known_chargebacks WHERE transaction_id = alert.transaction_id
+        )),
+        claimed_by = NULL,
+        claimed_until = NULL
+    WHERE alert_id = alert.alert_id;
+    INSERT INTO fraud.verdicts (alert_id, verdict, note, transaction_id, card_id, business_day)
+    VALUES (
+        alert.alert_id, verdict, fraud.mask_card_numbers(note),
+        alert.transaction_id, alert.card_id, alert.business_day
+    );
+    INSERT INTO fraud.labels (transaction_id, is_fraud, reported_at, source, effective_at, row_id, business_day)
+    VALUES (
+        alert.transaction_id, verdict = 'fraud', now(), 'verdict',
+        fraud.after_every_label(alert.transaction_id),
+        (SELECT row_id FROM fraud.transactions WHERE transaction_id = alert.transaction_id),
+        alert.business_day
+    );
+    INSERT INTO fraud.changed_days VALUES (alert.business_day);
+    RETURN verdict;
+END $$;
+COMMENT ON FUNCTION fraud.resolve_alert IS 'Record or correct a verdict, ''fraud'' or ''genuine'', and return it.';
+
+CREATE OR REPLACE FUNCTION fraud.resolve_card(card_id text, verdict text, note text DEFAULT NULL) RETURNS integer
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_column
+DECLARE
+    chosen text[];
+BEGIN
+    -- Alerts that arrived after the claim have not been looked at, so they stay open.
+    SELECT coalesce(array_agg(alert_id) FILTER (WHERE claimed_by = session_user), array_agg(alert_id))
+    INTO chosen
+    FROM (
+        SELECT alert_id, claimed_by FROM fraud.alerts
+        WHERE card_id = resolve_card.card_id AND status = 'open'
+        ORDER BY alert_id FOR UPDATE -- in one order everywhere, so that two calls cannot deadlock
+    ) AS of_card;
+    IF chosen IS NULL THEN
+        RAISE no_data_found USING MESSAGE = 'That card has no open alert.',
+            HINT = 'To correct a verdict, or where an alert has no card, call resolve_alert.';
+    END IF;
+    PERFORM fraud.resolve_alert(id, verdict, note) FROM unnest(chosen) AS id;
+    RETURN cardinality(chosen);
+END $$;
+COMMENT ON FUNCTION fraud.resolve_card IS 'Give a card''s open alerts one verdict, and return how many there were.';
+
+CREATE OR REPLACE FUNCTION fraud.after_every_label(of_transaction text) RETURNS timestamptz
+LANGUAGE sql STABLE
+RETURN greatest(
+    '0001-01-01 UTC',
+    fraud.next_night()::timestamp AT TIME ZONE (SELECT timezone FROM fraud.review_settings),
+    (SELECT max(effective_at) FROM fraud.labels WHERE transaction_id = of_transaction)
+);
+COMMENT ON FUNCTION fraud.after_every_label IS 'The effective_at of a verdict or an undated report that arrives now.';
