@@ -95,7 +95,7 @@ def test_only_candidates_that_still_wait_get_a_task(workspace):
 
 
 def test_a_crash_on_the_command_line_quotes_no_card():
-    crash = f"from fraud_core.cli import main; main.fraud = lambda: int('x{CARD}'); main.main()"
+    crash = f"from fraud_core.ui.cli import main; main.fraud = lambda: int('x{CARD}'); main.main()"
     said = subprocess.run([sys.executable, "-c", crash], capture_output=True, text=True).stderr
     assert "ValueError" in said
     assert CARD not in said
