@@ -15,7 +15,6 @@ from pathlib import Path
 
 import polars as pl
 import psycopg2
-
 from fraud_core.cli.main import fraud
 from fraud_core.simulation.traffic import simulate
 
