@@ -3,23 +3,25 @@
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from itertools import groupby
-from typing import Any
 
 import polars as pl
 
 from fraud_core.features import matrix, window
 from fraud_core.features.spec import CARD, FeatureSpec
-from fraud_core.settings import Settings
-from fraud_core.store import labels, parts
+from fraud_core.jobs import timekeeping
+from fraud_core.store import parts
 from fraud_core.store.database import Transaction
+from fraud_core.store.parts import Part
 from fraud_core.timeline import knowledge
+from fraud_core.timeline.clock import Cutoff
 
 
 class History:
     """Builds features day after day, holding no more than the longest window in memory."""
 
-    def __init__(self, spec: FeatureSpec) -> None:
+    def __init__(self, spec: FeatureSpec, cutoff: Cutoff | None = None) -> None:
         self.spec = spec
+        self.cutoff = cutoff  # of a live night, which sees nothing that arrived after it began
         self._held: dict[int, pl.DataFrame] = {}
 
     def first_day_seen_from(self, day: date) -> date:
@@ -27,14 +29,14 @@ class History:
 
     def read_labels(self, tx: Transaction, first_day: date, last_day: date) -> knowledge.Labels:
         """Every label that the nights of these days could use."""
-        stored = labels.between(tx, self.first_day_seen_from(first_day), last_day)
-        return knowledge.Labels(stored, tx.rows("labels.arrivals"), self.spec.delay_days)
+        first_seen = self.first_day_seen_from(first_day)
+        return timekeeping.read_labels(tx, first_seen, last_day, self.spec.delay_days, self.cutoff)
 
-    def read_rows(self, tx: Transaction, of_parts: Iterable[Any]) -> pl.DataFrame:
+    def read_rows(self, tx: Transaction, of_parts: Iterable[Part]) -> pl.DataFrame:
         return pl.concat(parts.read(tx, part, self.spec.row_schema) for part in of_parts)
 
     def read_window(self, tx: Transaction, day: date) -> pl.DataFrame:
-        needed = tx.rows("parts.between", first_day=self.first_day_seen_from(day), last_day=day)
+        needed = parts.between(tx, self.first_day_seen_from(day), day, self.cutoff)
         held, self._held = self._held, {}
         for part in needed if self.spec.keys else []:
             if part.part_id not in held:
@@ -51,10 +53,10 @@ class History:
         return matrix.build(rows, self.read_window(tx, day), known, self.spec, day, night)
 
 
-def by_night(of_parts: Iterable[Any]) -> Iterator[list[Any]]:
+def by_night(of_parts: Iterable[Part]) -> Iterator[list[Part]]:
     """Parts that are scored together: those of one business day and one first night."""
 
-    def key(part: Any) -> tuple[date, date]:
+    def key(part: Part) -> tuple[date, date]:
         return part.business_day, part.first_night
 
     return (list(group) for _, group in groupby(sorted(of_parts, key=key), key))
@@ -64,14 +66,3 @@ def card_numbers() -> pl.Expr:
     """A small integer for each card. A row with no card gets one of its own."""
     of_cards = pl.col(CARD).rank("dense").cast(pl.Int64)
     return pl.coalesce(of_cards, pl.len() + pl.int_range(1, pl.len() + 1))
-
-
-def maturity_days(
-    tx: Transaction, settings: Settings, night: date | None = None, arrived_by: date | None = None
-) -> int:
-    """The age at which a row's label can be trusted, as a night knew it; by default, as of now."""
-    night = night or tx.row("facts.clock").last_day
-    if night is None:
-        return settings.labels.delay_days
-    lags = tx.rows("labels.lags", night=night, arrived_by=arrived_by or date.max)
-    return knowledge.maturity_days(settings.labels.delay_days, lags)

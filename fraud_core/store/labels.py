@@ -64,5 +64,6 @@ def between(tx: Transaction, first_day: date, last_day: date) -> pl.DataFrame:
         "reported_day": pl.Date,
         "first_night": pl.Date,
         "rank": pl.Int32,
+        "is_verdict": pl.Boolean,
     }
     return bulk.copy_out(tx, "labels.between", schema, first_day=first_day, last_day=last_day)

@@ -4,6 +4,7 @@ A part is at most `MAX_ROWS` rows of one file and one business day. A row's id h
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -11,10 +12,36 @@ import polars as pl
 
 from fraud_core.store import bulk
 from fraud_core.store.database import Transaction
+from fraud_core.timeline.clock import Cutoff
 
 MAX_ROWS = 250_000
 ROW_IDS_A_PART = 1_000_000
 SHARED_BY_ITS_ROWS = ("business_day", "first_night", "has_labels", "labelled_night")
+
+
+@dataclass(frozen=True)
+class Part:
+    part_id: int
+    batch_id: int
+    business_day: date
+    first_night: date
+    transactions: int
+    state: str
+    has_labels: bool
+    labelled_night: date | None
+
+
+def between(
+    tx: Transaction, first_day: date, last_day: date, cutoff: Cutoff | None = None
+) -> list[Part]:
+    """Oldest first. Those whose rows retention has removed are left out."""
+    batch_id = cutoff and cutoff.batch_id
+    return tx.all(Part, "parts.between", first_day=first_day, last_day=last_day, batch_id=batch_id)
+
+
+def make_history(tx: Transaction, part_ids: list[int]) -> None:
+    """These parts will be learned from, and never scored."""
+    tx.execute("parts.make_history", part_ids=part_ids)
 
 
 def encode(part_id: int, rows: pl.DataFrame) -> pl.DataFrame:
@@ -29,7 +56,7 @@ def read_whole(tx: Transaction, part_id: int, names: list[str] | None = None) ->
     return pl.DataFrame([bulk.from_blob(column.parquet).to_series() for column in found])
 
 
-def read(tx: Transaction, part: Any, schema: Mapping[str, Any]) -> pl.DataFrame:
+def read(tx: Transaction, part: Part, schema: Mapping[str, Any]) -> pl.DataFrame:
     """These columns of a row of `fraud.parts`. One that was named only later is null."""
     rows = read_whole(tx, part.part_id, list(schema))
     shared = {name: getattr(part, name) for name in SHARED_BY_ITS_ROWS}

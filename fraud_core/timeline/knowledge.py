@@ -9,9 +9,13 @@ with a label column or a label file has arrived since.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import compress
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
+
+P = TypeVar("P")
 
 MATURE_SHARE = 0.9
 MIN_REPORTS_FOR_A_LAG = 10
@@ -23,6 +27,7 @@ class Known:
 
     night: date
     frauds: pl.Series  # row ids
+    reported: pl.Series  # those of them that a report or a label column bears out
     cleared: pl.Series  # row ids whose latest label says genuine
     covered_through: date
     arrived_by: date
@@ -40,6 +45,13 @@ class Known:
         in_time = (pl.col("labelled_night") <= self.arrived_by).fill_null(True)
         covered = (pl.col("has_labels") & in_time) | (day <= self.covered_through - wait)
         return covered & (day <= self.night - wait)
+
+    def settled(self, parts: Sequence[P], maturity_days: int) -> list[P]:
+        """The parts whose rows are settled."""
+        schema = {"business_day": pl.Date, "has_labels": pl.Boolean, "labelled_night": pl.Date}
+        rows = [[getattr(part, name) for name in schema] for part in parts]
+        days = pl.DataFrame(rows, schema, orient="row")
+        return list(compress(parts, days.select(self.is_settled(maturity_days)).to_series()))
 
 
 class Labels:
@@ -66,12 +78,14 @@ class Labels:
         standing = self._labels.filter(
             (pl.col("reported_day") <= night).fill_null(True),
             (pl.col("first_night") <= arrived_by).fill_null(True),
-        ).unique("row_id", keep="first")
+        ).unique(["row_id", "is_verdict"], keep="first")
+        frauds = standing.filter("is_fraud")
         covered = [through for first, through in self._files if (first or night) <= arrived_by]
         return Known(
             night,
-            standing.filter("is_fraud")["row_id"],
-            standing.filter(~pl.col("is_fraud"))["row_id"],
+            frauds["row_id"].unique(),
+            frauds.filter(~pl.col("is_verdict"))["row_id"],
+            standing.join(frauds, on="row_id", how="anti")["row_id"].unique(),
             min(night, max(covered, default=date(1900, 1, 1))),
             arrived_by,
         )

@@ -105,7 +105,8 @@ RETURNING *;
 -- A verdict's reported_at is on the wall clock, so only a file's says when it became known.
 SELECT
     row_id, business_day, is_fraud, source = 'column' AS from_column,
-    CASE WHEN source = 'file' THEN reported_at::date END AS reported_day, first_night, rank
+    CASE WHEN source = 'file' THEN reported_at::date END AS reported_day, first_night, rank,
+    source = 'verdict' AS is_verdict
 FROM fraud.ranked_labels
 WHERE business_day BETWEEN %(first_day)s AND %(last_day)s;
 

@@ -6,9 +6,8 @@ INSERT INTO fraud.parts VALUES (
 
 -- name: between
 -- Parts whose rows retention has dropped are left out.
-SELECT part_id, business_day, first_night, transactions, state, has_labels, labelled_night
-FROM fraud.parts
-WHERE business_day BETWEEN %(first_day)s AND %(last_day)s
+SELECT * FROM fraud.parts
+WHERE business_day BETWEEN %(first_day)s AND %(last_day)s AND coalesce(batch_id <= %(batch_id)s, true)
     AND EXISTS (SELECT FROM fraud.part_columns WHERE part_id = parts.part_id)
 ORDER BY business_day, part_id;
 

@@ -80,7 +80,11 @@ def tonight(rows):
 
 def build(rows, labels, files, spec, targets=None):
     history = window.compact(pl.DataFrame(rows, spec.row_schema), spec)
-    known = Labels(pl.DataFrame(labels, LABELS, orient="row"), files, spec.delay_days)
+    known = Labels(
+        pl.DataFrame(labels, LABELS, orient="row").with_columns(is_verdict=False),
+        files,
+        spec.delay_days,
+    )
     targets = pl.DataFrame(targets or tonight(rows), spec.row_schema)
     return matrix.build(targets, history, known, spec, DAY, DAY)
 

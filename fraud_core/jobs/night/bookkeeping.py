@@ -2,7 +2,7 @@
 
 import logging
 
-from fraud_core.jobs.history import maturity_days
+from fraud_core.jobs.timekeeping import maturity_days
 from fraud_core.settings import Settings
 from fraud_core.store import ledger
 from fraud_core.store.database import Transaction

@@ -11,9 +11,10 @@ from psycopg2.extras import Json
 from fraud_core.decisions.scoring import Model, decide, within_capacity
 from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.features.spec import FeatureSpec
-from fraud_core.jobs.history import History, by_night, card_numbers, maturity_days
+from fraud_core.jobs.history import History, by_night, card_numbers
 from fraud_core.jobs.retraining.champions import find_fit_for_service
 from fraud_core.jobs.retraining.training_set import replayed_training_set
+from fraud_core.jobs.timekeeping import maturity_days
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings import Settings
 from fraud_core.store import bulk
@@ -86,7 +87,9 @@ def backtest(workspace: Workspace, replay: Replay) -> tuple[Any, pl.DataFrame]:
 def _replay(
     tx: Transaction, settings: Settings, replay: Replay
 ) -> tuple[pl.DataFrame, dict[str, str]]:
-    parts = tx.rows("parts.between", first_day=replay.first_day, last_day=replay.last_day)
+    parts = tx.rows(
+        "parts.between", batch_id=None, first_day=replay.first_day, last_day=replay.last_day
+    )
     clock = tx.row("facts.clock")
     if not parts:
         stored = f"{clock.first_day} to {clock.last_day}" if clock.last_day else "none yet"

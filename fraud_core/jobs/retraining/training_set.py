@@ -14,7 +14,8 @@ from fraud_core.decisions import costs
 from fraud_core.errors import CannotTrain
 from fraud_core.features.catalogue import catalogue
 from fraud_core.features.spec import COVERAGE, FeatureSpec
-from fraud_core.jobs.history import History, by_night, card_numbers, maturity_days
+from fraud_core.jobs.history import History, by_night, card_numbers
+from fraud_core.jobs.timekeeping import maturity_days
 from fraud_core.settings import Settings
 from fraud_core.store import parts as part_store
 from fraud_core.store.database import Transaction
@@ -89,7 +90,9 @@ def _find_mature(tx: Transaction, settings: Settings, as_of: date | None) -> _Ma
     arrived_by = as_of or night + timedelta(1)
     maturity = maturity_days(tx, settings, night, arrived_by)
 
-    stored = tx.rows("parts.between", first_day=date.min, last_day=night - timedelta(maturity))
+    stored = tx.rows(
+        "parts.between", batch_id=None, first_day=date.min, last_day=night - timedelta(maturity)
+    )
     stored = [part for part in stored if part.first_night <= arrived_by]
     history = History(FeatureSpec.of(settings))
     coverage = history.read_labels(tx, night, date.min).known(night, arrived_by)
@@ -170,7 +173,9 @@ def _past_warm_up(
 
 def _why_too_few(tx: Transaction, settings: Settings, mature: _Mature, parts: list[Any]) -> str:
     night, days = mature.known.night, mature.maturity_days
-    old_enough = tx.rows("parts.between", first_day=date.min, last_day=night - timedelta(days))
+    old_enough = tx.rows(
+        "parts.between", batch_id=None, first_day=date.min, last_day=night - timedelta(days)
+    )
     found = (
         f"Training needs {MIN_FRAUDS} mature frauds, and as of {night} there are "
         f"{len(mature.frauds_in(parts))}."
