@@ -60,7 +60,10 @@ class Workspace:
         return self.database_url
 
     @contextmanager
-    def transaction(self, snapshot: bool = False) -> Iterator[database.Transaction]:
+    def transaction(
+        self, snapshot: bool = False, read_only: bool = False
+    ) -> Iterator[database.Transaction]:
         """All or nothing, on a connection of its own. A snapshot sees one moment throughout."""
-        with database.transaction(self.migrated_url, self.settings.timezone, snapshot) as tx:
+        url, timezone = self.migrated_url, self.settings.timezone
+        with database.transaction(url, timezone, snapshot, read_only) as tx:
             yield tx

@@ -65,10 +65,15 @@ def fraud(workspace, *arguments, check=True):
     return done
 
 
+def skip_unless_in_ci(reason):
+    """A developer may lack a data set or a program. CI must not pass without it."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
 def outside_data(name):
     path = Path(os.environ.get("FRAUD_DATA_DIR", "data")) / name
     if not path.exists():
-        pytest.skip(f"{name} is not in FRAUD_DATA_DIR")
+        skip_unless_in_ci(f"{name} is not in FRAUD_DATA_DIR")
     return path.resolve()
 
 

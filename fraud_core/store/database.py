@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import psycopg2
-from psycopg2.errors import InvalidParameterValue
+from psycopg2.errors import InvalidParameterValue, ReadOnlySqlTransaction
 from psycopg2.extensions import parse_dsn
 from psycopg2.extras import Json, NamedTupleCursor
 
@@ -107,6 +107,11 @@ def plain_url(url: str) -> str:
     )
 
 
+def url_parts(url: str) -> dict[str, str]:
+    """A plain URL as libpq's keywords: host, port, user, password, dbname and any options."""
+    return dict(parse_dsn(url))
+
+
 def _set_up(cursor: NamedTupleCursor, timezone: str) -> None:
     """Until the transaction ends, which is all that a pooler keeps a session for."""
     try:
@@ -121,15 +126,18 @@ def _set_up(cursor: NamedTupleCursor, timezone: str) -> None:
 
 
 @contextmanager
-def transaction(url: str, timezone: str = "UTC", snapshot: bool = False) -> Iterator[Transaction]:
+def transaction(
+    url: str, timezone: str = "UTC", snapshot: bool = False, read_only: bool = False
+) -> Iterator[Transaction]:
     try:
         with closing(psycopg2.connect(url, client_encoding="utf8")) as connection:
-            connection.set_session("REPEATABLE READ" if snapshot else "READ COMMITTED")
+            isolation = "REPEATABLE READ" if snapshot else "READ COMMITTED"
+            connection.set_session(isolation, readonly=read_only or None)
             cursor = connection.cursor(cursor_factory=NamedTupleCursor)
             _set_up(cursor, timezone)
             yield Transaction(cursor)
             connection.commit()
-    except psycopg2.OperationalError as error:
+    except (psycopg2.OperationalError, ReadOnlySqlTransaction) as error:
         cause = str(error).strip().split("\n")[0]
         raise FraudError(
             f"PostgreSQL failed: {cause}\n"
