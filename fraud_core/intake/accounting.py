@@ -5,6 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from fraud_core.intake.conventions import Convention
+from fraud_core.intake.definitions import with_defined
 from fraud_core.intake.header import LINE, TOTAL, Table
 from fraud_core.intake.reading import Faults, Reading
 from fraud_core.intake.texts import among, as_text
@@ -14,14 +16,30 @@ FRAUD_WORDS = ("fraud", "fraudulent")
 GENUINE_WORDS = ("genuine", "legit", "legitimate", "not fraud", "non-fraud")
 
 
-def wanted_rows(table: Table, format: Format, identity: Sequence[str]) -> pl.DataFrame:
-    """Without totals, repeated headers and what `keep` leaves out."""
-    cells = table.cells
-    if extra := _totals_and_headers(cells, identity):
-        cells = cells.filter(~pl.col(LINE).is_in(extra))
-    for name, values in format.keep.items():
-        cells = cells.filter(among(as_text(cells[name]), values))
+def wanted_rows(
+    table: Table, format: Format, identity: Sequence[str], marks: Convention
+) -> tuple[pl.DataFrame, Faults]:
+    """With the defined columns, and without totals, repeated headers and what `keep` leaves out."""
+    cells = without_totals(table.cells, format.behind(identity))
+    cells = _kept(cells, format, [name for name in format.keep if name not in format.define])
+    cells, faults = with_defined(cells, format.define, marks)
+    # A row whose definition could not be worked out is rejected, and not skipped for it.
+    if defined := [name for name in format.keep if name in format.define]:
+        faulty = cells.filter(~faults.sound())
+        cells = pl.concat([_kept(cells.filter(faults.sound()), format, defined), faulty]).sort(LINE)
+    return cells, Faults(cells[LINE], faults.found)
+
+
+def _kept(cells: pl.DataFrame, format: Format, names: Sequence[str]) -> pl.DataFrame:
+    for name in names:
+        cells = cells.filter(among(as_text(cells[name]), format.keep[name]))
     return cells
+
+
+def without_totals(cells: pl.DataFrame, identity: Sequence[str]) -> pl.DataFrame:
+    """Nor repeated headers. `identity` names the columns of the time and the id."""
+    extra = _totals_and_headers(cells, identity) if identity else []
+    return cells.filter(~pl.col(LINE).is_in(extra)) if extra else cells
 
 
 def _totals_and_headers(cells: pl.DataFrame, identity: Sequence[str]) -> list[int]:

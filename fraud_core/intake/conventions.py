@@ -63,6 +63,8 @@ def day_order(section: str, configured: bool | None, formats: dict[str, Any]) ->
     return Convention(f"{section}.day_first", choices, configured, formats)
 
 
-def decimal_mark(configured: str | None, formats: dict[str, Any]) -> Convention:
+def decimal_mark(
+    configured: str | None, formats: dict[str, Any], section: str = "file"
+) -> Convention:
     choices = {".": ('"."', "decimal points"), ",": ('","', "decimal commas")}
-    return Convention("file.decimal", choices, configured, formats)
+    return Convention(f"{section}.decimal", choices, configured, formats)

@@ -13,15 +13,19 @@ from fraud_core.settings.data import Format, header_key
 
 MAX_COLUMNS = 2000
 HEADER_WITHIN_ROWS = 100
+# The columns of a plain label file.
+ID, IS_FRAUD = "transaction_id", "is_fraud"
 # Keys of a table's cells that no header can take.
 LINE = "\x01line"
 FIRST = "\x01first"
 UNNAMED = "\x01unnamed"
+# Before a column's name: its cells that the file itself marks as numbers, where others are text.
+TYPED = "\x01typed "
 TOTAL = r"(?i)^\W*(?:(?:sub|grand)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt\w*)\b"
 
 
 @dataclass(frozen=True)
-class Request:
+class TableRequest:
     """The columns to read, and how. With no names, every column is read."""
 
     section: str
@@ -48,7 +52,7 @@ class Table:
     skipped: int = 0
 
 
-def find_header(rows: Iterable[Sequence[str]], request: Request) -> int:
+def find_header(rows: Iterable[Sequence[str]], request: TableRequest) -> int:
     """The first row with the configured names or, failing that, the one most like a header."""
     required = {header_key(name) for name in request.required}
     optional = {header_key(name) for name in request.optional}
@@ -68,7 +72,7 @@ def find_header(rows: Iterable[Sequence[str]], request: Request) -> int:
     return next(plausible, merits.index(max(merits)))
 
 
-def locate(header: Sequence[str], request: Request) -> dict[str, int]:
+def locate(header: Sequence[str], request: TableRequest) -> dict[str, int]:
     """The position of each wanted column that is there."""
     if len(header) > MAX_COLUMNS:
         raise Refused(f"The file has more than {MAX_COLUMNS:,} columns. Export fewer.")
@@ -87,7 +91,7 @@ def locate(header: Sequence[str], request: Request) -> dict[str, int]:
             positions[name] = found[0]
     if missing := [name for name in dict.fromkeys(request.required) if name not in positions]:
         raise Refused(_missing(missing, header if positions else (), request))
-    if request.section == "labels":
+    if request.section != "file":
         # Any of these could hold verdicts, but for the row numbers that pandas writes first.
         positions |= {f"{UNNAMED}{at}": at for at in by_key.get("", []) if at}
     return positions
@@ -98,8 +102,8 @@ def quoted(names: Sequence[str], most: int = 12) -> str:
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def _missing(names: Sequence[str], header: Sequence[str], request: Request) -> str:
-    table = "[labels]" if request.section == "labels" else "[columns]"
+def _missing(names: Sequence[str], header: Sequence[str], request: TableRequest) -> str:
+    table = "[columns]" if request.section == "file" else f"[{request.section}]"
     if header:
         asked = {header_key(name) for name in request.names}
         others = [name for name in header if header_key(name) not in asked | {""}]

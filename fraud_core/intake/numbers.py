@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import iso4217
 import polars as pl
 
 from fraud_core.intake.conventions import CLEAR_MAJORITY, Convention
+from fraud_core.intake.header import TYPED
 
-# Any three letters would let in a mark such as DBT, which changes the sign.
-_CODES = (
-    "AED|ARS|AUD|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KES|"
-    "KRW|KWD|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
-)
+# Any three letters would let in a mark such as DBT, which changes the sign. The lev has left
+# ISO 4217, but not the histories.
+CURRENCY_CODES = ("BGN", *filter(None, iso4217.raw_table))
+_CODES = "|".join(CURRENCY_CODES)
 _CURRENCY = rf"(?:[A-Z]{{0,3}}\p{{Sc}}|(?i:{_CODES}|kr|fr|rs|zł|kč|ft|lei)\.?|R)"
 _SPELLED = (
     rf"^(?P<before>[-+(]?\s*(?:{_CURRENCY})?\s*[-+(]?)\s*"
     r"(?P<digits>[0-9.,](?:[0-9.,'\u2019\s]*[0-9])?(?:[eE][-+]?[0-9]+)?)"
-    rf"\s*(?P<after>[-)]?\s*(?:{_CURRENCY})?\s*[-)]?)$"
+    rf"\s*(?P<after>[-)]?\s*(?:{_CURRENCY})?\s*[-)]?)\s*(?P<side>(?i:cr|dr)\.?)?$"
 )
+# As on a card statement, a debit (DR) is a purchase and a credit (CR) a refund.
+_SIGNS = {"": 1.0, "+": 1.0, "DR": 1.0, "-": -1.0, "()": -1.0, "CR": -1.0}
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n", "?", ".")
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n", "?", ".", "(null)")
+_LONGEST_MISSING = 8  # with a space on either side
 _SAMPLE = 200
 
 
@@ -39,8 +43,8 @@ def _both_readings(text: pl.Series) -> pl.DataFrame:
     parts = text.drop_nulls().alias("text").value_counts()
     parts = parts.with_columns(cleaned.str.extract_groups(_SPELLED).struct.unnest())
     around = pl.col("before") + pl.col("after")
-    signs = around.str.replace_all("[^-+()]", "")
-    sign = signs.replace_strict({"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}, default=None)
+    side = pl.col("side").fill_null("").str.head(2).str.to_uppercase()
+    sign = (around.str.replace_all("[^-+()]", "") + side).replace_strict(_SIGNS, default=None)
     digits = pl.col("digits").str.replace_all(r"['\u2019\s]", "_")
 
     def value(mark: str) -> pl.Expr:
@@ -49,6 +53,17 @@ def _both_readings(text: pl.Series) -> pl.DataFrame:
         return pl.when(digits.str.contains(_grammar(mark))).then(number).alias(mark)
 
     return parts.select("text", "count", value("."), value(","))
+
+
+def read_columns(
+    cells: pl.DataFrame, names: Sequence[str], convention: Convention
+) -> dict[str, pl.Series]:
+    """These columns as numbers. Only cells of text have a decimal mark to be decided."""
+    typed = {name: cells[TYPED + name] for name in names if TYPED + name in cells}
+    texts = [cells[n].set(typed[n].is_not_null(), None) if n in typed else cells[n] for n in names]
+    marks = decimal_marks(texts, convention)
+    found = {text.name: read_numbers(text, mark) for text, mark in zip(texts, marks, strict=True)}
+    return found | {name: found[name].fill_null(numbers) for name, numbers in typed.items()}
 
 
 def decimal_marks(columns: Sequence[pl.Series], convention: Convention) -> list[str]:
@@ -134,9 +149,19 @@ def is_missing(cells: pl.Series) -> pl.Series:
     )
 
 
+def without_missing(cells: pl.Series) -> pl.Series:
+    """With null in place of those words."""
+    if cells.dtype != pl.String:
+        return cells
+    short = cells.filter(cells.str.len_bytes() <= _LONGEST_MISSING).unique()
+    words = short.filter(is_missing(short))
+    return cells.set(cells.is_in(words.implode()), None) if len(words) else cells
+
+
 def currency_signs(cells: pl.Series) -> set[str]:
     if cells.dtype != pl.String:
         return set()
     spelled = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).unique()
     spelled = spelled.filter(spelled.str.strip_chars().str.contains(_SPELLED))
+    spelled = spelled.str.replace(r"(?i)(^|[^a-z])[cd]r\.?\s*$", "$1")
     return set(spelled.str.extract(f"({_CURRENCY})").drop_nulls().str.to_uppercase())

@@ -6,6 +6,9 @@ from typing import Any
 import polars as pl
 
 NO_REJECTS = pl.DataFrame(schema={"line": pl.Int64, "reason": pl.String})
+_MOST_NAMED = 20
+# Short, and with too few digits to be a number of a card, an account or a person.
+_SAFE_TO_SHOW = r"^[\p{L} _./:()-]{0,40}[0-9]{0,4}[\p{L} _./:()-]{0,40}$"
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,8 @@ class Reading:
     rows_skipped: int
     has_labels: bool
     formats: dict[str, Any]
+    # Of a label file: its name in `labels.sources`, or else MAIN_SOURCE.
+    source: str | None = None
 
     def rejecting(self, rejects: pl.DataFrame) -> "Reading":
         """With further rows set aside: `rejects` has their line and reason."""
@@ -23,9 +28,15 @@ class Reading:
         return replace(self, rows=rows, rejects=pl.concat([self.rejects, rejects]))
 
 
+def codes_in(text: pl.Series) -> list[str]:
+    """The commonest values, of those that a message may show."""
+    counts = text.filter(text.str.contains(_SAFE_TO_SHOW)).alias("code").value_counts()
+    return counts.sort("count", "code", descending=[True, False])["code"][:_MOST_NAMED].to_list()
+
+
 @dataclass
 class Faults:
-    """Why rows are rejected. A reason names the column and never the value: it may be a card."""
+    """Why rows are rejected. A reason names the column, and no value that could be a card."""
 
     lines: pl.Series
     found: list[pl.DataFrame] = field(default_factory=list)
@@ -34,6 +45,17 @@ class Faults:
         if where.any():
             lines = self.lines.filter(where).to_frame("line")
             self.found.append(lines.with_columns(reason=pl.lit(reason)))
+
+    def add_by_value(self, where: pl.Series, text: pl.Series, reason: str) -> None:
+        """For a column of codes, such as a status: the reason follows the column and the code."""
+        if where.any():
+            for value in codes_in(text.filter(where)):
+                self.add(where & (text == value), f"{text.name} {value} {reason}")
+            self.add(where, f"{text.name} is blank or {reason}")
+
+    def within(self, where: pl.Series) -> "Faults":
+        """For checks on these rows alone."""
+        return Faults(self.lines.filter(where), self.found)
 
     def rejects(self) -> pl.DataFrame:
         """The first reason for each line."""

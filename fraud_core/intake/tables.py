@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fraud_core.intake.header import Request, Table
+from fraud_core.intake.header import Table, TableRequest
 from fraud_core.intake.readers import delimited, json_lines, parquet, workbook
 from fraud_core.intake.readers.unpack import unpacked
 
@@ -13,7 +13,7 @@ from fraud_core.intake.readers.unpack import unpacked
 READERS = (parquet, workbook, json_lines, delimited)
 
 
-def read_table(path: Path, request: Request, scratch: Path) -> Table:
+def read_table(path: Path, request: TableRequest, scratch: Path) -> Table:
     with unpacked(path, scratch, request.max_gigabytes) as file:
         start = file.read(4096)
         file.seek(0)

@@ -1,30 +1,30 @@
 """A transaction file as typed rows, with no card number left in them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from fraud_core.errors import Refused
 from fraud_core.intake.accounting import FRAUD_WORDS, GENUINE_WORDS, account, wanted_rows
+from fraud_core.intake.amounts import MAX_AMOUNT, read_money
 from fraud_core.intake.content_ids import content_ids
 from fraud_core.intake.conventions import day_order, decimal_mark
-from fraud_core.intake.header import LINE, Request, quoted
+from fraud_core.intake.header import LINE, TableRequest
 from fraud_core.intake.ids import read_ids, refuse_chance_tokens
-from fraud_core.intake.numbers import currency_signs, decimal_marks, is_missing, read_numbers
+from fraud_core.intake.numbers import is_missing, read_columns, without_missing
 from fraud_core.intake.reading import Faults, Reading
+from fraud_core.intake.statuses import read_stages
 from fraud_core.intake.tables import read_table
 from fraud_core.intake.texts import NO, YES, among, as_text, joined, read_flags, read_text
 from fraud_core.intake.times import TimeReader
 from fraud_core.privacy import holds_card_number, tokenise_cards, tokenise_strays
 from fraud_core.settings import Settings
-from fraud_core.settings.data import File, stored_name
+from fraud_core.settings.data import File, age_name, stored_name
 
-# Below the smallest card number, so that none is ever stored as an amount.
-MAX_AMOUNT = 5e10
+# Models work in 32-bit floats, which end here.
 MAX_NUMBER = 3e38
-APPROVED = (*YES, "00", "approved", "authorised", "authorized", "accepted", "succeeded", "success")
-DECLINED = (*NO, "declined", "refused", "denied", "rejected", "failed")
+SECONDS_A_DAY = 86_400
 
 
 def read_transactions(
@@ -32,11 +32,9 @@ def read_transactions(
 ) -> Reading:
     columns, file, formats = settings.columns, settings.file, dict(formats)
     table = read_table(path, _request(settings), scratch)
-    cells = wanted_rows(table, file, identity=(columns.time[0], *columns.id))
-    faults = Faults(cells[LINE])
-    numbers = (columns.amount, *columns.numeric)
-    found = decimal_marks([cells[name] for name in numbers], decimal_mark(file.decimal, formats))
-    marks = dict(zip(numbers, found, strict=True))
+    marks = decimal_mark(file.decimal, formats)
+    cells, faults = wanted_rows(table, file, (columns.time[0], *columns.id), marks)
+    numbers = read_columns(cells, (columns.amount, *columns.numeric), marks)
     times = TimeReader(
         file.timezone or settings.timezone,
         day_order("file", file.day_first, formats),
@@ -48,51 +46,90 @@ def read_transactions(
     faults.add(instants.is_null(), f"{' and '.join(columns.time)} is blank or not a valid time")
     days = instants.dt.convert_time_zone(settings.timezone).dt.date()
     faults.add(_far_ahead(days), f"{columns.time[0]} is far later than the rest of the file")
-    amount, *original = _read_money(cells, settings, marks[columns.amount], faults)
-    cards = [read_text(cells[name], faults) for name in columns.card]
+    amount, *original = read_money(cells, numbers[columns.amount], days, settings, faults)
+    cards = [
+        tokenise_cards(read_text(part, faults), card_key) for part in _key(cells, columns.card)
+    ]
+    stages = read_stages(cells, settings, formats, faults)
     is_fraud = _read_label(cells.get_column(columns.label or "", default=None), file, faults)
     rows = cells.select(pl.col(LINE).alias("line")).with_columns(
         transaction_id=pl.lit(None, pl.String),
         occurred_at=instants,
         business_day=days,
         amount=amount,
-        card_id=joined([tokenise_cards(card, card_key) for card in cards])
-        if cards
-        else pl.lit(None, pl.String),
-        approved=_read_approved(cells[columns.approved], file, faults)
-        if columns.approved
-        else True,
+        card_id=joined(cards) if cards else pl.lit(None, pl.String),
+        approved=stages.approved,
         is_fraud=False if is_fraud is None else is_fraud,
     )
+
+    def text(name: str, is_id: bool) -> pl.Series:
+        return tokenise_strays(read_text(cells[name], faults, is_id), card_key)
+
     features = [
         (
-            _read_numeric(cells[name], marks[name], faults)
+            _read_numeric(cells[name], numbers[name], faults)
             if role == "numeric"
-            else tokenise_strays(read_text(cells[name], faults, role == "entity"), card_key)
+            else text(name, role == "entity")
         ).alias(stored_name(name))
         for role, names in columns.listed.items()
         for name in names
     ]
-    rows = rows.hstack([*original, *features])
+    ages = [_age(instants, times, cells[name]) for name in columns.times]
+    rows = rows.hstack([*original, *features, *ages])
+    if stages.gives_back.any():
+        # Such a row is negative, whether or not the file gives it a sign.
+        money = pl.selectors.by_name("amount", "original_amount", require_all=False).as_expr()
+        rows = rows.with_columns(pl.when(stages.gives_back).then(-money.abs()).otherwise(money))
     if columns.id:
-        ids = read_ids([cells[name] for name in columns.id], settings, card_key, faults)
+        ids = read_ids(_key(cells, columns.id), settings, card_key, faults)
         refuse_chance_tokens(ids, settings, formats)
     else:
         # A new exchange rate, time zone of business or label does not make a new transaction.
         derived = ["line", "transaction_id", "business_day", "is_fraud"]
         ids = content_ids(rows.drop(*derived, *(["amount"] if original else [])))
-    rows = rows.with_columns(transaction_id=ids)
-    return account(table, rows, faults, is_fraud is not None, formats)
+    rows = rows.hstack([text(name, False).alias(stored_name(name)) for name in columns.context])
+    if "event" in columns.life:
+        rows = rows.with_columns(event=stages.event)
+    if columns.original_id:
+        rows = rows.with_columns(original_id=_original_ids(cells, settings, card_key, faults))
+    return account(
+        table, rows.with_columns(transaction_id=ids), faults, is_fraud is not None, formats
+    )
 
 
-def _request(settings: Settings) -> Request:
+def _request(settings: Settings) -> TableRequest:
     columns, file = settings.columns, settings.file
-    single = (columns.amount, columns.approved, columns.currency)
-    required = [*columns.id, *columns.time, *filter(None, single), *columns.card, *file.keep]
-    numbers = [name for name in columns.numeric if name not in required]
-    required += [name for names in columns.listed.values() for name in names]
-    optional = [columns.label] if columns.label else []
-    return Request("file", file, file.max_gigabytes, required, optional, numbers)
+    single = filter(None, (columns.amount, columns.approved, columns.event, columns.currency))
+    names = [*columns.id, *columns.time, *single, *columns.card, *columns.original_id]
+    required = file.behind([*names, *columns.times, *columns.context, *file.keep, *file.define])
+    numbers = [name for name in columns.numeric if name not in (*required, *file.define)]
+    required += file.behind(name for names in columns.listed.values() for name in names)
+    optional = file.behind([columns.label] if columns.label else [])
+    return TableRequest("file", file, file.max_gigabytes, required, optional, numbers)
+
+
+def _key(cells: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]:
+    """The parts of an id or a card. It is absent where all are blank, or a word such as NULL."""
+    parts = [without_missing(cells[name]) for name in names]
+    if len(parts) < 2:
+        return parts
+    present = pl.any_horizontal(part.is_not_null() for part in parts)
+    return cells.select(pl.when(present).then(cells[name]) for name in names).get_columns()
+
+
+def _original_ids(cells: pl.DataFrame, settings: Settings, key: bytes, faults: Faults) -> pl.Series:
+    """Spelled as the ids that they point to are. Most rows point to none."""
+    parts = _key(cells, settings.columns.original_id)
+    filled = pl.select(pl.any_horizontal(as_text(part).is_not_null() for part in parts)).to_series()
+    ids = read_ids([part.filter(filled) for part in parts], settings, key, faults.within(filled))
+    return pl.repeat(None, len(cells), dtype=pl.String, eager=True).scatter(filled.arg_true(), ids)
+
+
+def _age(instants: pl.Series, times: TimeReader, cells: pl.Series) -> pl.Series:
+    """In days at the payment. A later time was not known then, and counts as missing."""
+    since = instants - times.read([without_missing(cells)])
+    days = since.dt.total_seconds() / SECONDS_A_DAY
+    return days.set(days < 0, None).alias(age_name(cells.name))
 
 
 def _far_ahead(days: pl.Series) -> pl.Series:
@@ -108,41 +145,8 @@ def _far_ahead(days: pl.Series) -> pl.Series:
     return days >= first if first else pl.Series([False])
 
 
-def _read_money(
-    cells: pl.DataFrame, settings: Settings, mark: str, faults: Faults
-) -> list[pl.Series]:
-    """The amount and, with a currency column, the currency and the amount in it."""
-    name, currency_name, file = settings.columns.amount, settings.columns.currency, settings.file
-    written = read_numbers(cells[name], mark)
-    faults.add(~written.is_finite().fill_null(False), f"{name} is blank or not a finite number")
-    faults.add(written.abs() >= MAX_AMOUNT, f"{name} is too large to be an amount")
-    original = (written * file.amount_scale).round(4)
-    if not currency_name:
-        signs = currency_signs(cells[name])
-        codes = {sign for sign in signs if sign.isalpha()}
-        if len(codes) > 1 or len(signs - codes) > 1:
-            raise Refused(
-                f"{name} is in several currencies ({quoted(sorted(signs))}). Export the "
-                "currency as a column, and set columns.currency and file.rates."
-            )
-        return [original]
-    if not file.rates:
-        raise Refused("columns.currency needs file.rates, such as rates = { EUR = 1, USD = 0.9 }.")
-    currency = as_text(cells[currency_name]).str.to_uppercase()
-    rates = {code.strip().upper(): rate for code, rate in file.rates.items()}
-    rate = currency.replace_strict(rates, default=None, return_dtype=pl.Float64)
-    for code in currency.filter(rate.is_null() & currency.str.contains("^[A-Z]{3}$")).unique()[:50]:
-        faults.add(currency == code, f"{currency_name} {code} has no rate in file.rates")
-    faults.add(rate.is_null(), f"{currency_name} is blank or has no rate in file.rates")
-    return [
-        (original * rate).round(4),
-        currency.alias("currency"),
-        original.alias("original_amount"),
-    ]
-
-
-def _read_numeric(cells: pl.Series, mark: str, faults: Faults) -> pl.Series:
-    values = read_numbers(cells, mark).fill_nan(None)
+def _read_numeric(cells: pl.Series, numbers: pl.Series, faults: Faults) -> pl.Series:
+    values = numbers.fill_nan(None)
     if values.null_count() > cells.null_count() and not cells.dtype.is_numeric():
         places = (values.is_null() & (cells.cast(pl.String) != "")).arg_true()
         if len(places):
@@ -161,17 +165,6 @@ def _read_numeric(cells: pl.Series, mark: str, faults: Faults) -> pl.Series:
             f"{cells.name} looks like a card number",
         )
     return values
-
-
-def _read_approved(cells: pl.Series, file: File, faults: Faults) -> pl.Series:
-    text = as_text(cells)
-    if file.approved_values:
-        approved = among(text, file.approved_values)
-        faults.add(text.is_null() & ~approved, f"{cells.name} is blank")
-        return approved
-    approved = read_flags(text, APPROVED, DECLINED)
-    faults.add(approved.is_null(), f"{cells.name} is neither yes nor no; see file.approved_values")
-    return approved
 
 
 def _read_label(cells: pl.Series | None, file: File, faults: Faults) -> pl.Series | None:

@@ -2,12 +2,12 @@
 
 import tomllib
 from pathlib import Path
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from typing import Self
 
-from pydantic import ValidationError, field_validator
+from pydantic import ValidationError, model_validator
 
 from fraud_core.errors import FraudError
-from fraud_core.settings.data import Columns, File, Labels
+from fraud_core.settings.data import Columns, File, LabelSettings, Zone, header_key
 from fraud_core.settings.money import Costs, Decision
 from fraud_core.settings.monitoring import Monitoring
 from fraud_core.settings.review import Retention, Review
@@ -17,11 +17,11 @@ from fraud_core.settings.training import Training
 
 
 class Settings(Section):
-    timezone: str = "UTC"
+    timezone: Zone = "UTC"
     inbox: str = "inbox"
     columns: Columns
     file: File = File()
-    labels: Labels = Labels()
+    labels: LabelSettings = LabelSettings()
     costs: Costs = Costs()
     decision: Decision = Decision()
     training: Training = Training()
@@ -30,19 +30,24 @@ class Settings(Section):
     monitoring: Monitoring = Monitoring()
     airflow: Airflow = Airflow()
 
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError("not a time zone; use a name such as Europe/Berlin") from None
-        return name
+    @model_validator(mode="after")
+    def _columns_suit_the_file(self) -> Self:
+        columns, file = self.columns, self.file
+        if file.minor_units and not columns.currency:
+            raise ValueError("file.minor_units needs columns.currency; or use file.amount_scale")
+        behind_inputs = map(header_key, file.behind(columns.inputs))
+        if columns.label and header_key(columns.label) in behind_inputs:
+            raise ValueError(
+                f"file.define makes an input from the label '{columns.label}', "
+                "which gives the model the answer"
+            )
+        return self
 
 
 def read_settings(path: Path) -> Settings:
     try:
-        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Settings.model_validate(tables, context={"folder": path.absolute().parent})
     except FileNotFoundError:
         raise FraudError(
             f"There is no {path}. Run `fraud init SAMPLE` here, or point FRAUD_CONFIG at one."
@@ -56,7 +61,7 @@ def read_settings(path: Path) -> Settings:
 def _explain(error: ValidationError) -> str:
     plain = {"extra_forbidden": "no such setting", "missing": "is required"}
     return "\n".join(
-        f"  {'.'.join(map(str, problem['loc']))}: "
+        f"  {'.'.join(map(str, problem['loc'])) or 'settings'}: "
         f"{plain.get(problem['type'], problem['msg'].removeprefix('Value error, '))}"
         for problem in error.errors()
     )

@@ -20,6 +20,10 @@ def numbers(texts):
         *((text, 1234.56) for text in ("1.234,56", "1'234.56", "$1,234.56", "1 234,56 €")),
         *((text, 1234.56) for text in ("EUR 1234.56", "R$ 1.234,56", " +1234.56 ", "1234,56 kr")),
         *((text, -12) for text in ("(12.00)", "12.00-", "-$12", "$-12", "($12.00)", "\u221212")),
+        *((text, -12) for text in ("12.00 CR", "12,00cr", "$12 Cr.", "12.00 EUR CR")),
+        ("12.00 DR", 12),
+        ("12.00 IDR", 12),
+        ("12.00 SCR", 12),
         ("1,23,456.00", 123456),
         ("1,234,567", 1234567),
         ("0,125", 0.125),
@@ -34,7 +38,7 @@ def test_spellings(text, value):
 @pytest.mark.parametrize(
     "text",
     ["NaN", "Infinity", "1e400", "", "12.5.3", "1,23.4", "--5", "(5", "5%", "12 5", "1e12", "5k",
-     "12.00 CR", "12.00 DBT", "12,50"],
+     "-12.00 CR", "12.00 DBT", "12,50"],
 )  # fmt: skip
 def test_bad_amounts_reject_their_row(read, text):
     reading = read(with_columns(amount=["1.50"] * 4 + [text]))

@@ -17,7 +17,7 @@ import pytest
 import xlsxwriter
 
 from fraud_core.errors import Refused
-from fraud_core.intake.header import Request
+from fraud_core.intake.header import TableRequest
 from fraud_core.intake.readers import delimited, text
 from fraud_core.intake.tables import read_table
 from fraud_core.privacy import card_token
@@ -247,7 +247,9 @@ def test_parquet_with_an_offset_for_a_zone_uuids_and_wide_decimals(read):
 
 def test_a_sample_takes_only_the_first_rows_of_parquet(tmp_path):
     (tmp_path / "day").write_bytes(parquet())
-    cells = read_table(tmp_path / "day", Request("file", File(), 1, max_rows=2), tmp_path).cells
+    cells = read_table(
+        tmp_path / "day", TableRequest("file", File(), 1, max_rows=2), tmp_path
+    ).cells
     assert cells["id"].to_list() == ["000123", "123"]
 
 

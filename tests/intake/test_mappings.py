@@ -21,11 +21,11 @@ def test_keep_skips_rows_before_judging_them(read):
 
 
 def test_approved(read):
-    content, columns = with_columns(ok=["Approved", "0", "00", "Paid", ""]), {"approved": "ok"}
+    content, columns = with_columns(ok=["Approved", "0", "00", "Done", ""]), {"approved": "ok"}
     reading = read(content, columns=columns)
     assert reading.rows["approved"].to_list() == [True, False, True]
     assert "file.approved_values" in reading.rejects["reason"][0]
-    reading = read(content, columns=columns, file={"approved_values": ["paid"]})
+    reading = read(content, columns=columns, file={"approved_values": ["done"]})
     assert reading.rows["approved"].to_list() == [False, False, False, True]
 
 

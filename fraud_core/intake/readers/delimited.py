@@ -17,8 +17,8 @@ from fraud_core.intake.header import (
     HEADER_WITHIN_ROWS,
     LINE,
     TOTAL,
-    Request,
     Table,
+    TableRequest,
     find_header,
     locate,
 )
@@ -36,7 +36,7 @@ def recognises(start: bytes) -> bool:
     return True
 
 
-def read(file: IO[bytes], request: Request) -> Table:
+def read(file: IO[bytes], request: TableRequest) -> Table:
     rest = blocks(file, request)
     first = next(rest, "\n")
     *top, _ = first.split("\n", HEADER_WITHIN_ROWS)
@@ -71,7 +71,7 @@ def read(file: IO[bytes], request: Request) -> Table:
     )
 
 
-def _split(line: str, request: Request) -> tuple[str, list[str]]:
+def _split(line: str, request: TableRequest) -> tuple[str, list[str]]:
     """The header alone gives the dialect, so no odd row further down can sway it."""
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)

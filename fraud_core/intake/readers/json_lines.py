@@ -9,7 +9,7 @@ from typing import IO, Any
 import polars as pl
 
 from fraud_core.errors import Refused
-from fraud_core.intake.header import LINE, Request, Table, locate
+from fraud_core.intake.header import LINE, Table, TableRequest, locate
 from fraud_core.intake.readers.text import blocks
 
 
@@ -17,7 +17,7 @@ def recognises(start: bytes) -> bool:
     return bool(re.match(r'[\s\[]*\{\s*"', start.decode(json.detect_encoding(start), "ignore")))
 
 
-def read(file: IO[bytes], request: Request) -> Table:
+def read(file: IO[bytes], request: TableRequest) -> Table:
     # A key may be absent until a later block, so nothing is required until the end.
     lenient = replace(request, required=(), optional=request.names)
     header: dict[str, None] = {}

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from fraud_core.errors import Refused
-from fraud_core.intake.header import LINE, Request, Table, locate, quoted
+from fraud_core.intake.header import LINE, Table, TableRequest, locate, quoted
 from fraud_core.intake.readers.unpack import DAMAGED, check_size
 
 
@@ -15,7 +15,7 @@ def recognises(start: bytes) -> bool:
     return start.startswith(b"PAR1")
 
 
-def read(file: IO[bytes], request: Request) -> Table:
+def read(file: IO[bytes], request: TableRequest) -> Table:
     import pyarrow.parquet as pq
 
     try:

@@ -9,14 +9,14 @@ from functools import partial
 from typing import IO
 
 from fraud_core.errors import Refused
-from fraud_core.intake.header import Request
+from fraud_core.intake.header import TableRequest
 
 MAX_LINE = 1_000_000
 BLOCK = 8_000_000
 _MAX_VALUE_LINES = 200
 
 
-def blocks(file: IO[bytes], request: Request) -> Iterator[str]:
+def blocks(file: IO[bytes], request: TableRequest) -> Iterator[str]:
     encoding = _encoding(file, request.format.encoding)
     file.seek(0)
     try:

@@ -12,8 +12,8 @@ from fraud_core.intake.header import (
     FIRST,
     HEADER_WITHIN_ROWS,
     LINE,
-    Request,
     Table,
+    TableRequest,
     find_header,
     locate,
     quoted,
@@ -29,7 +29,7 @@ def recognises(start: bytes) -> bool:
     return start.startswith((*ZIP, _OLD_EXCEL))
 
 
-def read(file: IO[bytes], request: Request) -> Table:
+def read(file: IO[bytes], request: TableRequest) -> Table:
     import fastexcel
 
     if file.read(4) != _OLD_EXCEL:
@@ -63,7 +63,7 @@ def read(file: IO[bytes], request: Request) -> Table:
     )
 
 
-def _read_sheet(book: Any, name: str, request: Request) -> Table:
+def _read_sheet(book: Any, name: str, request: TableRequest) -> Table:
     grid = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
     top = grid.head(HEADER_WITHIN_ROWS).fill_null("").rows()
     index = find_header(top, request)

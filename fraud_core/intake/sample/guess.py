@@ -12,9 +12,9 @@ from fraud_core.intake.accounting import FRAUD_WORDS, GENUINE_WORDS
 from fraud_core.intake.header import FIRST, LINE, quoted
 from fraud_core.intake.sample import vocabulary as names
 from fraud_core.intake.sample.columns import MOSTLY, Column, share
+from fraud_core.intake.statuses import APPROVED, DECLINED
 from fraud_core.intake.texts import NO, YES, among
 from fraud_core.intake.times import ZONE_HOURS
-from fraud_core.intake.transaction_file import APPROVED, DECLINED
 from fraud_core.privacy import scrub
 from fraud_core.settings.data import (
     BYTES_OF_A_NUMBER,

@@ -7,7 +7,7 @@ from typing import Any
 import tomlkit
 
 from fraud_core.intake.sample.guess import Guess
-from fraud_core.settings.data import Labels
+from fraud_core.settings.data import LabelSettings
 from fraud_core.settings.money import Costs
 from fraud_core.settings.review import Review
 
@@ -43,8 +43,11 @@ _TABLES: dict[str, dict[str, tuple[Any, str]]] = {
         "max_bad_share": (0.05, "a file with more bad rows is refused"),
     },
     "labels": {
-        "delay_days": (Labels().delay_days, "until nearly all of a day's frauds are reported"),
-        "final_days": (Labels().final_days, "until a day's savings are final"),
+        "delay_days": (
+            LabelSettings().delay_days,
+            "until nearly all of a day's frauds are reported",
+        ),
+        "final_days": (LabelSettings().final_days, "until a day's savings are final"),
         "id": ("Payment ID", "these four map a processor's dispute report"),
         "reported_at": ("Dispute Date", ""),
         "is_fraud": ("Reason", ""),
@@ -75,7 +78,7 @@ def render(guess: Guess) -> str:
     chosen = {
         "columns": guess.columns,
         "file": guess.file,
-        "labels": Labels().model_dump(include={"delay_days", "final_days"}) | guess.labels,
+        "labels": LabelSettings().model_dump(include={"delay_days", "final_days"}) | guess.labels,
         "costs": Costs().model_dump(),
     }
     lines = [_TOP]

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from fraud_core.errors import FraudError, Refused
 from fraud_core.features.leakage import giveaway_columns
 from fraud_core.intake.conventions import Undecided
-from fraud_core.intake.header import Request
+from fraud_core.intake.header import TableRequest
 from fraud_core.intake.ids import are_long_numbers, hold_card_numbers
 from fraud_core.intake.profiles import commonest_reasons
 from fraud_core.intake.reading import Reading
@@ -23,7 +23,7 @@ from fraud_core.intake.sample.template import render
 from fraud_core.intake.tables import read_table
 from fraud_core.intake.transaction_file import read_transactions
 from fraud_core.settings import Settings
-from fraud_core.settings.data import File, Labels, stored_name
+from fraud_core.settings.data import File, LabelSettings, stored_name
 
 ROWS_TO_GUESS_FROM = 100_000
 GENUINE_ROWS_TO_COMPARE = 100_000
@@ -50,7 +50,7 @@ def init_workspace(
         file = File(encoding=encoding)
     except ValidationError:
         raise FraudError(f"{encoding} is not an encoding. Use a name such as cp1252.") from None
-    request = Request("file", file, file.max_gigabytes, max_rows=ROWS_TO_GUESS_FROM)
+    request = TableRequest("file", file, file.max_gigabytes, max_rows=ROWS_TO_GUESS_FROM)
     guess = guess_settings(read_table(sample, request, config.parent).cells, chosen or {})
     if encoding:
         guess.file["encoding"] = encoding
@@ -131,7 +131,7 @@ def _leave_out_giveaways(guess: Guess, rows: pl.DataFrame) -> None:
 
 def _shorten_delay(guess: Guess, rows: pl.DataFrame) -> None:
     """Training needs mature days to learn from, a gap as long as the delay, and days to judge."""
-    days, usual = _days_covered(rows), Labels().delay_days
+    days, usual = _days_covered(rows), LabelSettings().delay_days
     if days < 3 * usual:
         guess.labels["delay_days"] = days // 4
         guess.notes.append(
