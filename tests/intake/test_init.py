@@ -119,9 +119,7 @@ def test_stripe_style(start):
     assert (columns.time, file.timezone) == (("Created date UTC",), "UTC")
     assert columns.roles.keys() >= {"customer_id", "card_brand", "card_cvc_status"}
     assert not re.search("dispute|refund|email|name|zip|last4|description", " ".join(columns.roles))
-    assert {"Paid", "Refunded"} <= set(
-        file.approved_values
-    ) and "Failed" not in file.approved_values
+    assert columns.approved == "Status" and "Declines" in started.facts
     assert file.keep == {"Mode": ("Live",)} and " 0 bad" in started.facts["Rows"]
 
 

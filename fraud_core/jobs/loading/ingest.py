@@ -46,7 +46,7 @@ def store_transactions(
 ) -> None:
     settings = workspace.settings
     _check_identity(tx, settings, accept)
-    transactions.add_columns(tx, settings.columns.roles)
+    transactions.add_columns(tx, settings.columns.stored)
     key = secrets.checked_card_key(workspace, tx)
     recent = [row.profile for row in tx.rows("batches.recent_profiles")]
 
@@ -55,7 +55,7 @@ def store_transactions(
         checker.submit(validation.preload)
         formats = facts.recall(tx, "transaction_formats") or {}
         reading = read_transactions(batch.path, settings, key, formats, batch.scratch)
-        found = repeats.sort_out(tx, reading.rows)
+        found = repeats.sort_out(tx, reading.rows.drop(settings.columns.life))
         batch.reading = reading = reading.rejecting(found.rejects)
         if not accept:
             _refuse_leap_into_future(tx, found.new)
