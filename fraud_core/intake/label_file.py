@@ -52,8 +52,9 @@ def read_labels(
         meaningful = (*mapping.fraud_values, *(mapping.genuine_values or ()))
         cells = cells.filter(among(as_text(cells[column]), meaningful) | ~faults.sound())
         faults = Faults(cells[LINE], faults.found)
+    ids = read_ids([cells[name] for name in mapping.id], settings, card_key, faults)
     rows = cells.select(pl.col(LINE).alias("line")).with_columns(
-        transaction_id=read_ids([cells[name] for name in mapping.id], settings, card_key, faults),
+        transaction_id=ids.safe,
         is_fraud=_is_fraud(cells[column], mapping, section, faults) if column else True,
         reported_at=pl.lit(None, INSTANT),
     )
@@ -64,7 +65,8 @@ def read_labels(
         dated = as_text(without_missing(cells[mapping.reported_at[0]])).is_not_null()
         faults.add(dated & instants.is_null(), f"{mapping.reported_at[0]} is not a valid time")
         rows = rows.with_columns(reported_at=instants)
-    return replace(account(fit.table, rows, faults, True, formats), source=fit.source)
+    reading = account(fit.table, rows, faults, True, formats)
+    return replace(reading, source=fit.source, written_ids=ids.changed())
 
 
 def _section(source: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 NO_REJECTS = pl.DataFrame(schema={"line": pl.Int64, "reason": pl.String})
+NO_WRITTEN_IDS = pl.DataFrame(schema={"transaction_id": pl.String, "written": pl.String})
 _MOST_NAMED = 20
 # Short, and with too few digits to be a number of a card, an account or a person.
 _SAFE_TO_SHOW = r"^[\p{L} _./:()-]{0,40}[0-9]{0,4}[\p{L} _./:()-]{0,40}$"
@@ -21,6 +22,8 @@ class Reading:
     formats: dict[str, Any]
     # Of a label file: its name in `labels.sources`, or else MAIN_SOURCE.
     source: str | None = None
+    # How the file wrote the ids that became tokens. They hold card numbers: never store them.
+    written_ids: pl.DataFrame = field(default_factory=NO_WRITTEN_IDS.clone, repr=False)
 
     def rejecting(self, rejects: pl.DataFrame) -> "Reading":
         """With further rows set aside: `rejects` has their line and reason."""

@@ -1,6 +1,7 @@
 """A transaction file as typed rows, with no card number left in them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,18 @@ import polars as pl
 
 from fraud_core.intake.accounting import FRAUD_WORDS, GENUINE_WORDS, account, wanted_rows
 from fraud_core.intake.amounts import MAX_AMOUNT, read_money
+from fraud_core.intake.card_guard import CardGuard
 from fraud_core.intake.content_ids import content_ids
 from fraud_core.intake.conventions import day_order, decimal_mark
 from fraud_core.intake.header import LINE, TableRequest
-from fraud_core.intake.ids import read_ids, refuse_chance_tokens
+from fraud_core.intake.ids import read_original_ids, read_transaction_ids
 from fraud_core.intake.numbers import is_missing, read_columns, without_missing
-from fraud_core.intake.reading import Faults, Reading
+from fraud_core.intake.reading import NO_WRITTEN_IDS, Faults, Reading
 from fraud_core.intake.statuses import read_stages
 from fraud_core.intake.tables import read_table
 from fraud_core.intake.texts import NO, YES, among, as_text, joined, read_flags, read_text
 from fraud_core.intake.times import TimeReader
-from fraud_core.privacy import holds_card_number, tokenise_cards, tokenise_strays
+from fraud_core.privacy import holds_card_number
 from fraud_core.settings import Settings
 from fraud_core.settings.data import File, age_name, stored_name
 
@@ -47,9 +49,7 @@ def read_transactions(
     days = instants.dt.convert_time_zone(settings.timezone).dt.date()
     faults.add(_far_ahead(days), f"{columns.time[0]} is far later than the rest of the file")
     amount, *original = read_money(cells, numbers[columns.amount], days, settings, faults)
-    cards = [
-        tokenise_cards(read_text(part, faults), card_key) for part in _key(cells, columns.card)
-    ]
+    guard = CardGuard(card_key, formats, [read_text(c, faults) for c in _key(cells, columns.card)])
     stages = read_stages(cells, settings, formats, faults)
     is_fraud = _read_label(cells.get_column(columns.label or "", default=None), file, faults)
     rows = cells.select(pl.col(LINE).alias("line")).with_columns(
@@ -57,17 +57,17 @@ def read_transactions(
         occurred_at=instants,
         business_day=days,
         amount=amount,
-        card_id=joined(cards) if cards else pl.lit(None, pl.String),
+        card_id=joined(guard.cards()) if columns.card else pl.lit(None, pl.String),
         approved=stages.approved,
         is_fraud=False if is_fraud is None else is_fraud,
     )
 
     def text(name: str, is_id: bool) -> pl.Series:
-        return tokenise_strays(read_text(cells[name], faults, is_id), card_key)
+        return guard.text(read_text(cells[name], faults, is_id))
 
     features = [
         (
-            _read_numeric(cells[name], numbers[name], faults)
+            _read_numeric(cells[name], numbers[name], guard, faults)
             if role == "numeric"
             else text(name, role == "entity")
         ).alias(stored_name(name))
@@ -81,20 +81,23 @@ def read_transactions(
         money = pl.selectors.by_name("amount", "original_amount", require_all=False).as_expr()
         rows = rows.with_columns(pl.when(stages.gives_back).then(-money.abs()).otherwise(money))
     if columns.id:
-        ids = read_ids(_key(cells, columns.id), settings, card_key, faults)
-        refuse_chance_tokens(ids, settings, formats)
+        read = read_transaction_ids(_key(cells, columns.id), settings, guard, faults)
+        ids, written_ids = read.safe, read.changed()
     else:
         # A new exchange rate, time zone of business or label does not make a new transaction.
         derived = ["line", "transaction_id", "business_day", "is_fraud"]
         ids = content_ids(rows.drop(*derived, *(["amount"] if original else [])))
+        written_ids = NO_WRITTEN_IDS
     rows = rows.hstack([text(name, False).alias(stored_name(name)) for name in columns.context])
     if "event" in columns.life:
         rows = rows.with_columns(event=stages.event)
     if columns.original_id:
-        rows = rows.with_columns(original_id=_original_ids(cells, settings, card_key, faults))
-    return account(
-        table, rows.with_columns(transaction_id=ids), faults, is_fraud is not None, formats
-    )
+        read = read_original_ids(_key(cells, columns.original_id), settings, guard, faults)
+        rows = rows.with_columns(original_id=read.safe)
+        written_ids = pl.concat([written_ids, read.changed()])
+    rows = rows.with_columns(transaction_id=ids)
+    reading = account(table, rows, faults, is_fraud is not None, formats)
+    return replace(reading, written_ids=written_ids)
 
 
 def _request(settings: Settings) -> TableRequest:
@@ -117,14 +120,6 @@ def _key(cells: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]:
     return cells.select(pl.when(present).then(cells[name]) for name in names).get_columns()
 
 
-def _original_ids(cells: pl.DataFrame, settings: Settings, key: bytes, faults: Faults) -> pl.Series:
-    """Spelled as the ids that they point to are. Most rows point to none."""
-    parts = _key(cells, settings.columns.original_id)
-    filled = pl.select(pl.any_horizontal(as_text(part).is_not_null() for part in parts)).to_series()
-    ids = read_ids([part.filter(filled) for part in parts], settings, key, faults.within(filled))
-    return pl.repeat(None, len(cells), dtype=pl.String, eager=True).scatter(filled.arg_true(), ids)
-
-
 def _age(instants: pl.Series, times: TimeReader, cells: pl.Series) -> pl.Series:
     """In days at the payment. A later time was not known then, and counts as missing."""
     since = instants - times.read([without_missing(cells)])
@@ -145,7 +140,9 @@ def _far_ahead(days: pl.Series) -> pl.Series:
     return days >= first if first else pl.Series([False])
 
 
-def _read_numeric(cells: pl.Series, numbers: pl.Series, faults: Faults) -> pl.Series:
+def _read_numeric(
+    cells: pl.Series, numbers: pl.Series, guard: CardGuard, faults: Faults
+) -> pl.Series:
     values = numbers.fill_nan(None)
     if values.null_count() > cells.null_count() and not cells.dtype.is_numeric():
         places = (values.is_null() & (cells.cast(pl.String) != "")).arg_true()
@@ -159,9 +156,10 @@ def _read_numeric(cells: pl.Series, numbers: pl.Series, faults: Faults) -> pl.Se
     size = values.abs()
     if (size >= MAX_AMOUNT).any():
         faults.add(size > MAX_NUMBER, f"{cells.name} is too large or infinite")
-        digits = as_text(cells).str.replace_all(r"[\s,']", "")
+        digits = as_text(cells).str.replace_all(r"[\s,']", "").str.strip_chars_start("+-0")
+        large = size >= MAX_AMOUNT
         faults.add(
-            holds_card_number(digits) & (size >= MAX_AMOUNT),
+            (holds_card_number(digits) & large) | guard.holds_own_card(digits, large),
             f"{cells.name} looks like a card number",
         )
     return values

@@ -203,7 +203,8 @@ def test_first_quote_comes_late(read):
 
 def test_text_stays_text(read):
     ids = ["9000000000000000001", "9000000000000000002", "000123", "123"]
-    content = with_columns(id=ids, card=[*ids[:2], "", "596.0"], kind=["0742", "NA", "NULL", ""])
+    cards = ["8000000000000000001", "8000000000000000002", "", "596.0"]
+    content = with_columns(id=ids, card=cards, kind=["0742", "NA", "NULL", ""])
     rows = read(content, columns={"categorical": ["kind"]}).rows
     assert rows["transaction_id"].to_list() == ids
     assert rows["card_id"].n_unique() == 4

@@ -143,5 +143,5 @@ def test_init_keeps_long_ids_that_look_like_cards_only_by_chance(make_workspace,
     ingest(workspace, rows)
     stored = sql(workspace, "SELECT transaction_id FROM fraud.transactions ORDER BY 1")
     assert stored == rows.select("id").rows()
-    with pytest.raises(Refused, match="ids are card numbers"):
+    with pytest.raises(Refused, match="only 0 of 3 labels match"):
         label(workspace, chargebacks(["4111111111111111", "5555555555554444", "378282246310005"]))

@@ -11,7 +11,7 @@ from fraud_core.errors import Refused
 from fraud_core.intake.label_file import read_labels
 from fraud_core.intake.profiles import bad_rows
 from fraud_core.intake.reading import Faults
-from fraud_core.jobs.loading import batches, secrets
+from fraud_core.jobs.loading import batches, secrets, stored_ids
 from fraud_core.jobs.night.bookkeeping import publish_settings
 from fraud_core.store import facts, labels, ledger
 from fraud_core.store.database import Transaction
@@ -42,6 +42,7 @@ def store_labels(
     formats = facts.recall(tx, "label_formats") or {}
     last_day = tx.row("facts.clock").last_day
     reading = read_labels(batch.path, settings, key, formats, batch.scratch)
+    reading = stored_ids.for_labels(tx, reading, key)
     day = pl.col("reported_at").dt.convert_time_zone(settings.timezone).dt.date()
     ahead = reading.rows.with_columns(day=day).filter(pl.col("day") > (last_day or date.min))
     batch.reading = reading = reading.rejecting(_misdated(tx, ahead, last_day))

@@ -12,7 +12,7 @@ import polars as pl
 from fraud_core.errors import FraudError, Refused
 from fraud_core.intake import validation
 from fraud_core.intake.transaction_file import read_transactions
-from fraud_core.jobs.loading import batches, secrets
+from fraud_core.jobs.loading import batches, secrets, stored_ids
 from fraud_core.jobs.night.bookkeeping import publish_settings
 from fraud_core.settings import Settings
 from fraud_core.store import facts, labels, ledger, parts, repeats, transactions
@@ -55,6 +55,7 @@ def store_transactions(
         checker.submit(validation.preload)
         formats = facts.recall(tx, "transaction_formats") or {}
         reading = read_transactions(batch.path, settings, key, formats, batch.scratch)
+        reading = stored_ids.for_transactions(tx, reading, settings, key)
         found = repeats.sort_out(tx, reading.rows.drop(settings.columns.life))
         batch.reading = reading = reading.rejecting(found.rejects)
         if not accept:
