@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: setup demo test lint bench constraints
+.PHONY: setup demo test lint bench constraints dags
 
 setup: $(INSTALLED)
 	@scripts/install-program postgresql
@@ -25,6 +25,10 @@ lint: $(INSTALLED)
 
 bench: setup
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# After a change to the night's steps, or to the defaults of [airflow].
+dags: $(INSTALLED)
+	$(BIN)/python -m fraud_core.local.dag_file
 
 # After a change to pyproject.toml. Versions already pinned stay, unless ARGS=--upgrade.
 constraints: $(BIN)/uv

@@ -12,16 +12,44 @@ import sys
 import tomllib
 from contextlib import suppress
 from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
 from threading import Thread
 from typing import IO, Any
 from zoneinfo import ZoneInfo
 
-from airflow.sdk import Asset, AssetOrTimeSchedule, CronTriggerTimetable, Param, dag, task
+from airflow.sdk import (
+    Asset,
+    AssetOrTimeSchedule,
+    CronTriggerTimetable,
+    Param,
+    dag,
+    get_current_context,
+    task,
+)
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from croniter import croniter
 
-DEFAULTS = {"nightly": "0 2 * * *", "retrain": "0 4 * * 0", "training_tasks": 2, "task_hours": 6}
+# Written by `make dags`, from settings/schedule.py and jobs/night/nightly.py.
+# fmt: off
+DEFAULTS: dict[str, Any] = {
+    "nightly": "0 2 * * *",
+    "retrain": "0 4 * * 0",
+    "training_tasks": 2,
+    "task_hours": 6,
+    "timezone": "UTC"
+}
+NIGHT = [
+    "load_files",
+    "load_labels",
+    "score",
+    "update_ledger",
+    "monitor",
+    "apply_retention",
+    "write_report"
+]
+# fmt: on
+
 DRIFT = Asset("fraud_drift")
 
 log = logging.getLogger("fraud")
@@ -33,14 +61,14 @@ def read_settings() -> dict[str, Any]:
         config = config / "fraud.toml" if config.is_dir() else config
         written = tomllib.loads(config.read_text(encoding="utf-8-sig"))
         settings = DEFAULTS | written.get("airflow", {})
-        settings["timezone"] = ZoneInfo(written.get("timezone", "UTC")).key
+        settings["timezone"] = ZoneInfo(written.get("timezone", DEFAULTS["timezone"])).key
         for schedule in {settings["nightly"], settings["retrain"]} - {"never"}:
             croniter(schedule).get_next()
         tasks, hours = settings["training_tasks"], settings["task_hours"]
         if isinstance(tasks, int) and tasks >= 1 and 0 < hours <= 1000:
             return settings
     # A DAG that fails to import never runs. This way the night fails, and says what is wrong.
-    return DEFAULTS | {"timezone": "UTC"}
+    return DEFAULTS
 
 
 SETTINGS = read_settings()
@@ -50,6 +78,10 @@ TIME_LIMIT = timedelta(hours=SETTINGS["task_hours"])
 
 class NeverStarted(AirflowFailException):
     """`plan` has failed, and has posted why."""
+
+
+class FileRefused(AirflowFailException):
+    """The product has recorded which file, and why."""
 
 
 def timetable(name: str) -> CronTriggerTimetable | None:
@@ -89,14 +121,32 @@ def step(name: str, **arguments: Any) -> Any:
             "perhaps for memory, or FRAUD_PYTHON is not a Python with fraud-monitor installed."
         )
     outcome = json.loads(answer)
+    if outcome.get("is_refusal"):
+        raise FileRefused(outcome["error"])
     if "error" in outcome:
         raise (RuntimeError if outcome["retry"] else AirflowFailException)(outcome["error"])
     return outcome["result"]
 
 
-def failed_tasks(ti: Any) -> list[str]:
+def night_step(name: str, **arguments: Any) -> Any:
+    """A step that leaves word for `finish` of why it failed."""
+    try:
+        return step(name, **arguments)
+    except Exception as error:
+        ti = get_current_context()["ti"]
+        is_mapped = ti.map_index is not None and ti.map_index >= 0
+        task_name = f"{ti.task_id}_{ti.map_index}" if is_mapped else ti.task_id
+        ti.xcom_push("failure", [task_name, None if isinstance(error, FileRefused) else str(error)])
+        raise
+
+
+def causes_of_failure(ti: Any, task_ids: list[str]) -> list[str]:
+    """One for each failed task, unless it only refused a file."""
     states = ti.get_task_states(dag_id=ti.dag_id, run_ids=[ti.run_id])[ti.run_id]
-    return sorted(name for name, state in states.items() if state == "failed")
+    failed = sorted(name for name, state in states.items() if state == "failed")
+    said = dict(filter(None, ti.xcom_pull(task_ids=task_ids, key="failure"))) if failed else {}
+    causes = {name: said.get(name, "It was killed, or ran out of time.") for name in failed}
+    return [f"`{name}` failed. {cause}" for name, cause in causes.items() if cause]
 
 
 def post_failure(context: Any) -> None:
@@ -134,56 +184,54 @@ def fraud_nightly() -> None:
 
     @task
     def find_files() -> list[str]:
-        return step("find_files")
+        return night_step("find_files")
 
     @task(max_active_tis_per_dagrun=1, trigger_rule="all_success")
     def load_file(file_id: str, ti: Any = None) -> None:
-        step("load_file", file_id=file_id, is_retry=ti.try_number > 1)
-
-    @task
-    def load_labels() -> None:
-        step("load_labels")
+        night_step("load_file", file_id=file_id, is_retry=ti.try_number > 1)
 
     @task
     def plan_scoring() -> list[list[int]]:
-        return step("plan_scoring")
+        return night_step("plan_scoring")
 
     @task(trigger_rule="all_success")
     def score_shard(part_ids: list[int]) -> int:
-        return step("score_shard", part_ids=part_ids)
-
-    @task
-    def update_ledger() -> None:
-        step("update_ledger")
+        return night_step("score_shard", part_ids=part_ids)
 
     @task
     def monitor(run_id: str | None = None) -> bool:
-        return step("monitor", run=run_id)
+        return night_step("monitor", run=run_id)
 
     # An outlet fires on every success, so it has a task of its own.
     @task(outlets=[DRIFT], trigger_rule="all_success")
-    def request_retraining(is_due: bool) -> None:
+    def request_retraining(is_due: Any) -> None:
         if not is_due:
             raise AirflowSkipException("No drift or decay calls for retraining.")
 
     @task
-    def apply_retention() -> None:
-        step("apply_retention")
-
-    @task
-    def write_report() -> None:
-        step("write_report")
+    def whole_step(name: str) -> None:
+        night_step(name)
 
     # Only leaves decide a run's state, and a retry would find the refusal already announced.
     @task(retries=0)
-    def finish(ti: Any = None) -> None:
-        step("finish_night", run=ti.run_id, failed=failed_tasks(ti))
+    def finish(task_ids: list[str], ti: Any = None) -> None:
+        step("finish_night", run=ti.run_id, failed=causes_of_failure(ti, task_ids))
 
-    loaded = load_file.expand(file_id=find_files())
-    shards = loaded >> load_labels() >> plan_scoring()
-    is_due = score_shard.expand(part_ids=shards) >> update_ledger() >> monitor()
-    is_due >> apply_retention() >> write_report() >> finish()
-    request_retraining(is_due)
+    def tasks_of(name: str) -> list[Any]:
+        if name == "load_files":
+            return [files := find_files(), load_file.expand(file_id=files)]
+        if name == "score":
+            return [shards := plan_scoring(), score_shard.expand(part_ids=shards)]
+        if name == "monitor":
+            is_due = monitor()
+            request_retraining(is_due)
+            return [is_due]
+        return [whole_step.override(task_id=name)(name)]
+
+    tasks = [each for name in NIGHT for each in tasks_of(name)]
+    tasks.append(finish([each.operator.task_id for each in tasks]))
+    for earlier, later in pairwise(tasks):
+        earlier >> later
 
 
 weekly = timetable("retrain")

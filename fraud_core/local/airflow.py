@@ -5,14 +5,16 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 from typing import NoReturn
 
 from filelock import FileLock
-from psycopg2.errors import InsufficientPrivilege
 
 from fraud_core.errors import FraudError
+from fraud_core.jobs.loading.secrets import card_key
 from fraud_core.local.environment import environment, home
+from fraud_core.store import airflow_metadata
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -23,28 +25,19 @@ DAG_IDS = ["fraud_nightly", "fraud_retrain"]
 
 def prepare(workspace: Workspace) -> None:
     """Make all that tasks may not make for themselves, and migrate Airflow's metadata."""
-    from fraud_core.jobs.loading.secrets import card_key
-
-    card_key(workspace)
+    # A lost key must not keep Airflow down. The night fails for it, and posts why.
+    with suppress(FraudError):
+        card_key(workspace)
     release = f"Airflow {version('apache-airflow-core')}"
     with FileLock(home(workspace) / "migration.lock"):
         with workspace.transaction() as tx:
-            schema = tx.row("airflow.schema")
-            if schema and schema.migrated_by == release:
+            airflow_metadata.ensure_schema(tx)
+            if airflow_metadata.migrated_by(tx) == release:
                 return
-            if not schema:
-                try:
-                    tx.execute("airflow.create_schema")
-                except InsufficientPrivilege:
-                    raise FraudError(
-                        "Airflow needs a schema of its own, which this database user may not "
-                        "create. Have an administrator run: CREATE SCHEMA airflow AUTHORIZATION "
-                        "followed by the user's name."
-                    ) from None
         log.info("Setting up Airflow's tables")
         run_quietly(workspace, "migrate", ["db", "migrate"])
         with workspace.transaction() as tx:
-            tx.execute("airflow.mark_migrated", release=release)
+            airflow_metadata.mark_migrated(tx, release)
 
 
 def run_dag(workspace: Workspace, dag_id: str) -> None:
@@ -62,8 +55,8 @@ def run_dag(workspace: Workspace, dag_id: str) -> None:
 def become_airflow(workspace: Workspace, arguments: list[str]) -> NoReturn:
     prepare(workspace)
     with workspace.transaction() as tx:
-        parsed = tx.value("airflow.parsed_dags", dag_ids=DAG_IDS, since="-infinity")
-    if parsed < len(DAG_IDS):
+        is_parsed = airflow_metadata.has_parsed(tx, DAG_IDS)
+    if not is_parsed:
         run_quietly(workspace, "parse", ["dags", "reserialize"])
     os.execve(sys.executable, [*AIRFLOW, *arguments], environment(workspace))
 

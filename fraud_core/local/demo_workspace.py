@@ -4,20 +4,19 @@ Nothing is ever removed. Run again, it takes up where it stopped.
 """
 
 import logging
+import os
 from calendar import SATURDAY
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from importlib.resources import files
 from pathlib import Path
 
 from fraud_core.errors import FraudError
 from fraud_core.jobs.loading.chargebacks import load_labels
 from fraud_core.jobs.loading.ingest import ingest_file
-from fraud_core.jobs.monitoring.monitor import monitor
-from fraud_core.jobs.night.bookkeeping import update_ledger
-from fraud_core.jobs.night.score import score_pending
+from fraud_core.jobs.night import nightly
 from fraud_core.local.simulation.traffic import Traffic, simulate
-from fraud_core.store import database
+from fraud_core.store import database, demo_data, health
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -43,9 +42,7 @@ def open_demo(folder: Path) -> Workspace:
     workspace = Workspace.open(config)
     # Not by the workspace's own connection, which would first migrate whatever it found.
     with database.transaction(workspace.database_url) as tx:
-        in_use = tx.value("demo.has_other_tables") or (
-            tx.value("schema.is_installed") and tx.value("demo.has_other_files")
-        )
+        in_use = demo_data.holds_other_data(tx)
     if in_use:
         raise FraudError(
             "The database of FRAUD_DATABASE_URL holds other data, so the demo left it alone. "
@@ -59,8 +56,8 @@ def open_demo(folder: Path) -> Workspace:
 def run_demo(workspace: Workspace, run_dag: Callable[[Workspace, str], None]) -> None:
     """`run_dag` has Airflow run a DAG to its end."""
     with workspace.transaction() as tx:
-        night = tx.value("monitoring.clock", delay_days=0)
-        has_model = tx.row("monitoring.champion") is not None
+        night = health.progress(tx, workspace.settings.labels.delay_days).night
+        has_model = health.champion(tx) is not None
     if night and night >= LAST_NIGHT:
         log.info("The demo has already run in %s.", workspace.root)
         return
@@ -91,26 +88,23 @@ def run_demo(workspace: Workspace, run_dag: Callable[[Workspace, str], None]) ->
 
 
 def _replay_night(workspace: Workspace, traffic: Traffic, day: date) -> None:
-    """The same jobs as the nightly DAG."""
-    arrived = traffic.between(day, day)
-    transactions, chargebacks = _deliver(arrived, workspace.root / "past", str(day))
-    ingest_file(workspace, transactions)
-    load_labels(workspace, chargebacks)
-    score_pending(workspace)
-    update_ledger(workspace)
-    monitor(workspace)
+    delivered = datetime.combine(day + DAY, time()).timestamp()
+    for path in _deliver(traffic.between(day, day), workspace.root / "inbox", str(day)):
+        os.utime(path, (delivered, delivered))  # or the inbox would wait for it to settle
+    for step in nightly.NIGHT:
+        if step is not nightly.write_report:  # only the last night's would be seen
+            step(workspace)
 
 
 def _review_queue(workspace: Workspace, traffic: Traffic) -> None:
     """The simulated reviewer is never wrong, but a chargeback may come first."""
     frauds = set(traffic.chargebacks["transaction_id"])
     with workspace.transaction() as tx:
-        queue = tx.rows("demo.queue")
-        tx.execute(
-            "demo.resolve",
-            alert_ids=[alert.alert_id for alert in queue],
-            verdicts=["fraud" if alert.transaction_id in frauds else "genuine" for alert in queue],
-        )
+        verdicts = {
+            alert.alert_id: "fraud" if alert.transaction_id in frauds else "genuine"
+            for alert in demo_data.open_alerts(tx)
+        }
+        demo_data.resolve(tx, verdicts)
 
 
 def _deliver(traffic: Traffic, folder: Path, name: str) -> tuple[Path, Path]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from urllib.parse import quote, urlencode
 
 from filelock import FileLock
-from psycopg2.extensions import parse_dsn
 
 from fraud_core import assets
+from fraud_core.store.database import url_parts
 from fraud_core.workspace import Workspace
 
 
@@ -85,7 +85,7 @@ def environment(workspace: Workspace, port: int | None = None) -> dict[str, str]
 
 def metadata_url(database_url: str) -> str:
     """SQLAlchemy's URL of the schema `airflow` in the same database."""
-    parts = parse_dsn(database_url)
+    parts = url_parts(database_url)
     login = ":".join(quote(parts.pop(name, ""), safe="") for name in ("user", "password"))
     parts["options"] = f"{parts.get('options', '')} -csearch_path=airflow".strip()
     return f"postgresql+psycopg://{login}@/?{urlencode(parts)}"

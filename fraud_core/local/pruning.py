@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fraud_core.local.airflow import run_quietly
 from fraud_core.local.environment import log_folder, service_log
+from fraud_core.store import airflow_metadata
 from fraud_core.workspace import Workspace
 
 # With what depends on them. Not `dag`, which after a long stop would forget what was paused.
@@ -21,7 +22,7 @@ def prune(workspace: Workspace, now: datetime) -> None:
     _remove_files(logs, before)
     _set_aside(service_log(workspace), logs / f"airflow-{now:%Y-%m-%dT%H%M%S}.log")
     with workspace.transaction() as tx:
-        is_due = tx.value("airflow.has_older_records", before=before)
+        is_due = airflow_metadata.has_records_before(tx, before)
     if is_due:
         # By default the rows would only move to other tables, and a failure would pass unsaid.
         options = ["--yes", "--skip-archive", "--error-on-cleanup-failure"]

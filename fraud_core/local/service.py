@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from datetime import datetime
 from http.client import HTTPConnection, HTTPException
 from json import loads
 from pathlib import Path
@@ -19,6 +20,7 @@ from fraud_core.local import postgres
 from fraud_core.local.airflow import DAG_IDS, prepare
 from fraud_core.local.environment import home, service_log
 from fraud_core.local.session import Session, find_session
+from fraud_core.store import airflow_metadata
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -33,12 +35,12 @@ def up(workspace: Workspace) -> str:
     with FileLock(home(workspace) / "service.lock"):
         session = find_session(home(workspace))
         if session and session.leader in (process.pid for process in session.members()):
-            _wait_until_ready(workspace, session, "-infinity")
+            _wait_until_ready(workspace, session, None)
         else:
             _end(home(workspace))
             log.info("Starting Airflow")
             with workspace.transaction() as tx:
-                since = tx.value("airflow.now").isoformat()
+                since = airflow_metadata.now(tx)
             session = _start(workspace)
             try:
                 _wait_until_ready(workspace, session, since)
@@ -86,14 +88,14 @@ def _start(workspace: Workspace) -> Session:
     return Session(supervisor.pid, port)
 
 
-def _wait_until_ready(workspace: Workspace, session: Session, since: str) -> None:
+def _wait_until_ready(workspace: Workspace, session: Session, since: datetime | None) -> None:
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline and find_session(home(workspace)):
         with workspace.transaction() as tx:
-            parsed = tx.value("airflow.parsed_dags", dag_ids=DAG_IDS, since=since)
-            if error := tx.value("airflow.import_error", since=since):
+            is_parsed = airflow_metadata.has_parsed(tx, DAG_IDS, since)
+            if error := airflow_metadata.import_error(tx, since):
                 raise FraudError(f"Airflow cannot read the DAGs:\n{error}")
-        if parsed == len(DAG_IDS) and _is_healthy(session.port):
+        if is_parsed and _is_healthy(session.port):
             return
         time.sleep(0.5)
     raise FraudError(f"Airflow did not come up. {service_log(workspace)} says why.")

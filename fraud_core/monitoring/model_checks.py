@@ -1,33 +1,20 @@
 """Whether the model still fits the traffic: drift, alert volume and calibration."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from math import sqrt
 from statistics import median
-from typing import Any
 
 from fraud_core.monitoring.baseline import SCORE
 from fraud_core.monitoring.checks import Check, count, percent, some_of
 from fraud_core.monitoring.drift import FRAUD_CLUSTER
+from fraud_core.monitoring.evidence import AsOf, FeatureDrift, JudgedDay
 
 USUAL_DAYS, FEWEST_USUAL_DAYS = 28, 5
 CALIBRATION_WINDOWS = (3, 7, 14)
 STANDARD_ERRORS = 3.5
-
-
-@dataclass(frozen=True)
-class Clock:
-    night: date
-    maturity_days: int
-    learned_through: date | None  # the last day that any finished retraining learned from
-
-    @property
-    def last_mature_day(self) -> date:
-        return self.night - timedelta(self.maturity_days)
-
-    def has_learned(self, day: date) -> bool:
-        return self.learned_through is not None and day <= self.learned_through
 
 
 @dataclass(frozen=True)
@@ -54,33 +41,47 @@ class Sums:
         return high >= factor * low and high - low > STANDARD_ERRORS * sqrt(FRAUD_CLUSTER) * error
 
 
-def drift_checks(shifts: Sequence[Any], clock: Clock) -> list[Check]:
-    """`shifts` are the night's rows of `fraud.drift`, worst first."""
+def drift_checks(shifts: Sequence[FeatureDrift], as_of: AsOf) -> list[Check]:
+    """`shifts` are the night's, worst first."""
+
+    def check(name: str, shifts: Sequence[FeatureDrift], steady: str) -> Check:
+        to_forward = _drift(name, [_without_value(shift) for shift in shifts], as_of, steady)
+        return replace(_drift(name, shifts, as_of, steady), without_values=to_forward.message)
+
     features = [shift for shift in shifts if shift.feature != SCORE]
     score = [shift for shift in shifts if shift.feature == SCORE]
     steady = f"None of {count(len(features), 'feature')} has drifted from training."
     return [
-        _drift("feature_drift", features, clock, steady),
-        _drift("score_drift", score, clock, "High scores are about as common as in training."),
+        check("feature_drift", features, steady),
+        check("score_drift", score, "High scores are about as common as in training."),
     ]
 
 
-def _drift(name: str, shifts: Sequence[Any], clock: Clock, steady: str) -> Check:
+def _without_value(shift: FeatureDrift) -> FeatureDrift:
+    """A condition quotes a category or a decile, and either may be a customer's id."""
+    if shift.feature in ("amount", SCORE):
+        return shift
+    if shift.condition.startswith("'"):
+        return replace(shift, condition="one of its usual values")
+    return replace(shift, condition=re.sub(r"-?\d.*", "one of its deciles", shift.condition))
+
+
+def _drift(name: str, shifts: Sequence[FeatureDrift], as_of: AsOf, steady: str) -> Check:
     if not shifts:
         return Check(name, "pending", "There is nothing to compare with training yet.")
-    lasting = [shift for shift in shifts if shift.since]
+    lasting = {shift: shift.since for shift in shifts if shift.since}
     if not lasting and shifts[0].severity >= 1:
         return Check(name, "notice", f"{_describe(shifts[:1])} So far it is one day only.")
     if not lasting:
         return Check(name, "ok", steady)
-    unlearned = [shift for shift in lasting if not clock.has_learned(shift.since)]
+    unlearned = {shift: since for shift, since in lasting.items() if not as_of.has_learned(since)}
     shown = unlearned or lasting
-    subjects = tuple(f"{shift.feature} since {shift.since}" for shift in shown)
-    since = min(shift.since for shift in shown)
-    return _for_retraining(name, f"Since {since}: {_describe(shown)}", subjects, since, clock)
+    subjects = tuple(f"{shift.feature} since {since}" for shift, since in shown.items())
+    since = min(shown.values())
+    return _for_retraining(name, f"Since {since}: {_describe(shown)}", subjects, since, as_of)
 
 
-def _describe(shifts: Sequence[Any]) -> str:
+def _describe(shifts: Iterable[FeatureDrift]) -> str:
     # A change in the amounts moves many features, and the amount is the one that people know.
     lead, *others = sorted(shifts, key=lambda shift: shift.feature != "amount")
     text = (
@@ -91,20 +92,20 @@ def _describe(shifts: Sequence[Any]) -> str:
 
 
 def _for_retraining(
-    name: str, finding: str, subjects: tuple[str, ...], since: date, clock: Clock
+    name: str, finding: str, subjects: tuple[str, ...], since: date, as_of: AsOf
 ) -> Check:
-    if clock.has_learned(since):
+    if as_of.has_learned(since):
         return Check(name, "notice", f"{finding} A retraining has seen this.", since=since)
-    due = since + timedelta(clock.maturity_days)
+    due = since + timedelta(as_of.maturity_days)
     remedy = (
         "Check the source files; if they are right, retraining is due."
-        if due <= clock.night
+        if due <= as_of.night
         else f"Check the source files. Retraining is due on {due}, when the labels are in."
     )
     return Check(name, "attention", f"{finding} {remedy}", subjects, since, wants_retraining=True)
 
 
-def alert_volume(ledger: Sequence[Any], night: date, factor: float) -> Check:
+def alert_volume(ledger: Sequence[JudgedDay], night: date, factor: float) -> Check:
     days = [day for day in ledger if day.business_day <= night][-USUAL_DAYS - 1 :]
     if len(days) <= FEWEST_USUAL_DAYS:
         return Check("alert_volume", "pending", "Too few nights are scored to know what is usual.")
@@ -123,14 +124,14 @@ def alert_volume(ledger: Sequence[Any], night: date, factor: float) -> Check:
 
 
 def calibration(
-    ledger: Sequence[Any], clock: Clock, factor: float, earlier_since: date | None
+    ledger: Sequence[JudgedDay], as_of: AsOf, factor: float, earlier_since: date | None
 ) -> Check:
     """Frauds against summed probability, and their loss against summed probability x loss.
 
     The alerts and the other rows are judged apart, since their errors can cancel: a model that has
     stopped finding fraud shows here even when the total is still right.
     """
-    judged = [d for d in ledger if d.is_covered and d.business_day <= clock.last_mature_day]
+    judged = [d for d in ledger if d.is_covered and d.business_day <= as_of.last_mature_day]
     if not judged:
         return Check("calibration", "pending", "No scored day has its labels in yet.")
     for length in CALIBRATION_WINDOWS:
@@ -151,13 +152,13 @@ def calibration(
             return Check("calibration", "attention", f"{finding} {remedy}", (str(last_day),))
         if any(sums.differ(factor) for sums in (caught, missed, loss_caught, loss_missed)):
             # By now the days judged were scored after any retraining, so this is a new finding.
-            expired = last_day - timedelta(clock.maturity_days + max(CALIBRATION_WINDOWS))
+            expired = last_day - timedelta(as_of.maturity_days + max(CALIBRATION_WINDOWS))
             since = earlier_since if earlier_since and earlier_since > expired else last_day
-            return _for_retraining("calibration", finding, (str(since),), since, clock)
+            return _for_retraining("calibration", finding, (str(since),), since, as_of)
     return Check("calibration", "ok", finding)
 
 
-def _sums(days: Sequence[Any], side: str) -> tuple[Sums, Sums]:
+def _sums(days: Sequence[JudgedDay], side: str) -> tuple[Sums, Sums]:
     """The count and the loss of the frauds `caught`, or of those `missed`."""
 
     def total(column: str) -> float:

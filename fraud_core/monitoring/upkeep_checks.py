@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
-from typing import Any
 
 from fraud_core.monitoring.checks import Check, count, some_of
+from fraud_core.monitoring.evidence import Arrivals, InService, StoredDay, TroubledFile
 
 RECENT_DAYS = 7
 HOURS_A_DAY = 24
+# A weekday counts as closed if none of the latest stored days falls on it, given this many days.
+DAYS_FOR_HABITS, FEWEST_DAYS_FOR_HABITS = 28, 14
 
 
 def missing_days(stored: Sequence[date], night: date) -> Check:
@@ -25,9 +27,9 @@ def missing_days(stored: Sequence[date], night: date) -> Check:
 
 def _closed_weekdays(stored: Sequence[date]) -> set[int]:
     """Weekdays on which this business has no transactions, once two weeks have shown it."""
-    if (stored[-1] - stored[0]).days < 14:
+    if (stored[-1] - stored[0]).days < FEWEST_DAYS_FOR_HABITS:
         return set()
-    return set(range(7)) - {day.weekday() for day in stored[-28:]}
+    return set(range(7)) - {day.weekday() for day in stored[-DAYS_FOR_HABITS:]}
 
 
 def feed(stored: Sequence[date], silent_hours: float | None, max_hours: float) -> Check:
@@ -44,7 +46,7 @@ def feed(stored: Sequence[date], silent_hours: float | None, max_hours: float) -
     return Check("feed", "ok", f"Transactions are stored up to {stored[-1]}.")
 
 
-def files(troubled: Sequence[Any]) -> Check:
+def files(troubled: Sequence[TroubledFile]) -> Check:
     if not troubled:
         return Check("files", "ok", "No recent file was refused.")
     names = some_of([batch.file_name for batch in troubled])
@@ -52,7 +54,7 @@ def files(troubled: Sequence[Any]) -> Check:
     return Check("files", "attention", message, tuple(str(batch.batch_id) for batch in troubled))
 
 
-def waiting(arrivals: Any, has_model: bool) -> Check:
+def waiting(arrivals: Arrivals, has_model: bool) -> Check:
     if not arrivals.waiting:
         return Check("waiting", "ok", "No transaction waits for a score.")
     finding = (
@@ -65,7 +67,7 @@ def waiting(arrivals: Any, has_model: bool) -> Check:
     return Check("waiting", "notice", f"{finding} The next night will score them.")
 
 
-def labels(stored: Sequence[Any], last_mature_day: date, max_gap_days: int) -> Check:
+def labels(stored: Sequence[StoredDay], last_mature_day: date, max_gap_days: int) -> Check:
     mature = [day for day in stored if day.business_day <= last_mature_day]
     if not mature:
         return Check("labels", "pending", "No day is old enough for its labels to be in.")
@@ -82,7 +84,9 @@ def labels(stored: Sequence[Any], last_mature_day: date, max_gap_days: int) -> C
     return Check("labels", "ok", f"Labels are in up to {covered}.")
 
 
-def model_age(champion: Any, last_retraining: Any, night: date | None, max_days: int) -> Check:
+def model_age(
+    champion: InService | None, retrained_as_of: date | None, night: date | None, max_days: int
+) -> Check:
     if champion is None:
         return Check("model_age", "attention", "No model is in service. Run `fraud train`.")
     night = max(night or date.min, champion.trained_as_of)
@@ -90,12 +94,9 @@ def model_age(champion: Any, last_retraining: Any, night: date | None, max_days:
     finding = (
         f"{champion.name} was trained as of {champion.trained_as_of}, {count(age, 'day')} ago."
     )
-    if last_retraining and last_retraining.status == "failed":
-        message = f"{finding} The last retraining failed: {last_retraining.reason}"
-        return Check("model_age", "attention", message, (f"run {last_retraining.run_id}",))
     if age <= max_days:
         return Check("model_age", "ok", finding)
-    if last_retraining and (night - last_retraining.as_of).days <= max_days:
-        message = f"{finding} The retraining as of {last_retraining.as_of} did not replace it."
+    if retrained_as_of and (night - retrained_as_of).days <= max_days:
+        message = f"{finding} The retraining as of {retrained_as_of} did not replace it."
         return Check("model_age", "notice", message)
     return Check("model_age", "attention", f"{finding} Run `fraud train`.", (champion.model_id,))

@@ -1,6 +1,7 @@
 """What each Airflow task does: call the same jobs as the command line, and answer with ids.
 
-Every step is a process of its own, so each imports only the job that it needs.
+Most of the night's steps are run as `jobs/night/nightly.py` has them. Here are those that Airflow
+spreads over several tasks, and retraining. Each imports only the job that it needs.
 """
 
 import hmac
@@ -12,18 +13,18 @@ from dataclasses import fields
 from datetime import date
 from typing import Any
 
-from fraud_core.errors import CannotTrain, FraudError, NoModel, Refused
+from fraud_core.errors import CannotTrain, NoModel, Refused
+from fraud_core.jobs.monitoring import failures, run_log
+from fraud_core.jobs.night import nightly
+from fraud_core.jobs.night.nightly import RunFailed
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 MAX_FILE_TASKS = 100  # well under Airflow's max_map_length; the first loads any older files
+ID_LENGTH = 11  # too short for a card number, should it come out as all digits
 
-STEPS: dict[str, Callable[..., Any]] = {}
-
-
-class RunFailed(FraudError):
-    """The run has failed for a reason that no retry can change."""
+STEPS: dict[str, Callable[..., Any]] = {step.__name__: step for step in nightly.NIGHT}
 
 
 def run(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -31,10 +32,11 @@ def run(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     try:
         return {"result": STEPS[name](Workspace.open(may_provision=False), **arguments)}
     except Exception as error:
-        from fraud_core.privacy import describe
-
-        is_final = isinstance(error, Refused | NoModel | CannotTrain | RunFailed)
-        return {"error": describe(error), "retry": not is_final}
+        return {
+            "error": run_log.cause_of(error),
+            "retry": not isinstance(error, Refused | NoModel | CannotTrain | RunFailed),
+            "is_refusal": isinstance(error, Refused),
+        }
 
 
 def step(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -46,7 +48,7 @@ def step(function: Callable[..., Any]) -> Callable[..., Any]:
 def find_files(workspace: Workspace) -> list[str]:
     from fraud_core.jobs.loading import inbox
 
-    return [_file_id(workspace, name) for name in inbox.pending_files(workspace)[-MAX_FILE_TASKS:]]
+    return _file_ids(workspace, inbox.pending_files(workspace)[-MAX_FILE_TASKS:])
 
 
 @step
@@ -54,7 +56,7 @@ def load_file(workspace: Workspace, file_id: str, is_retry: bool) -> None:
     from fraud_core.jobs.loading import inbox
 
     names = inbox.pending_files(workspace)
-    ids = [_file_id(workspace, name) for name in names]
+    ids = _file_ids(workspace, names)
     if file_id not in ids:
         log.info("This file no longer waits in the inbox.")
         return
@@ -65,21 +67,6 @@ def load_file(workspace: Workspace, file_id: str, is_retry: bool) -> None:
         with suppress(Exception):  # its own task, or the end of the run, reports it
             inbox.load_pending(workspace, earlier)
     inbox.load_pending(workspace, name)
-
-
-@step
-def load_labels(workspace: Workspace) -> None:
-    from fraud_core.jobs.loading import inbox
-
-    failures = []
-    for name in inbox.pending_label_files(workspace):
-        try:
-            inbox.load_pending(workspace, name)
-        except (FraudError, OSError) as error:
-            failures.append(error)
-    if failures:
-        kind = Refused if all(isinstance(error, Refused) for error in failures) else FraudError
-        raise kind("\n".join(map(str, failures)))
 
 
 @step
@@ -97,49 +84,17 @@ def score_shard(workspace: Workspace, part_ids: list[int]) -> int:
 
 
 @step
-def update_ledger(workspace: Workspace) -> None:
-    from fraud_core.jobs.night import bookkeeping
-
-    bookkeeping.update_ledger(workspace)
-
-
-@step
 def monitor(workspace: Workspace, run: str) -> bool:
-    from fraud_core.jobs.monitoring import monitor
+    from fraud_core.jobs.monitoring.monitor import claim_retraining
 
-    monitor.monitor(workspace)
-    return monitor.claim_retraining(workspace, run)
-
-
-@step
-def apply_retention(workspace: Workspace) -> None:
-    from fraud_core.jobs.night import retention
-
-    retention.apply_retention(workspace)
-
-
-@step
-def write_report(workspace: Workspace) -> None:
-    from fraud_core.jobs.monitoring import report
-
-    report.write_report(workspace)
+    nightly.monitor(workspace)
+    return claim_retraining(workspace, run)
 
 
 @step
 def finish_night(workspace: Workspace, run: str, failed: list[str]) -> None:
-    from fraud_core.jobs.loading import inbox
-    from fraud_core.jobs.monitoring import notify
-
-    problems = [f"These tasks failed: {', '.join(failed)}. Their logs say why."] if failed else []
-    try:
-        inbox.announce_refusals(workspace, run)
-    except FraudError as error:
-        problems.append(str(error))
-    if problems:
-        notify.post_failure(workspace, "\n".join(problems))
-    notify.post_summary(workspace)
-    if problems:
-        raise RunFailed("\n".join(problems))
+    """`failed` says why each task failed, but for those that only refused a file."""
+    nightly.finish_night(workspace, run, failed)
 
 
 @step
@@ -173,17 +128,23 @@ def finish_training(workspace: Workspace, training_run: int) -> None:
     from fraud_core.jobs.retraining import retrain
 
     log.info("%s", retrain.finish_training(workspace, training_run))
+    failures.record(workspace, "training", None)
 
 
 @step
 def post_failure(workspace: Workspace, message: str) -> None:
+    """A retraining's last try has failed."""
     from fraud_core.jobs.monitoring import notify
 
+    failures.record(workspace, "training", message)
     notify.post_failure(workspace, message)
 
 
-def _file_id(workspace: Workspace, name: str) -> str:
-    """Stands for the file in XCom, since a name can hold anything, even a card number."""
+def _file_ids(workspace: Workspace, names: list[str]) -> list[str]:
+    """They stand for the files in XCom, since a name can hold anything, even a card number."""
     from fraud_core.jobs.loading.secrets import card_key
 
-    return hmac.digest(card_key(workspace), os.fsencode(name), "sha256").hex()[:11]
+    if not names:
+        return []
+    key = card_key(workspace)
+    return [hmac.digest(key, os.fsencode(name), "sha256").hex()[:ID_LENGTH] for name in names]

@@ -1,10 +1,11 @@
 -- Airflow keeps its metadata in a schema of its own, so that an owner who may not create
 -- databases can run it. The schema's comment names the release that last migrated it.
 
--- name: schema
-SELECT obj_description(oid, 'pg_namespace') AS migrated_by
-FROM pg_namespace
-WHERE nspname = 'airflow';
+-- name: has_schema
+SELECT to_regnamespace('airflow') IS NOT NULL;
+
+-- name: migrated_by
+SELECT obj_description(to_regnamespace('airflow'), 'pg_namespace');
 
 -- name: create_schema
 CREATE SCHEMA airflow;

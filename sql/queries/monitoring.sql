@@ -1,4 +1,4 @@
--- name: clock
+-- name: progress
 SELECT
     (SELECT max(business_day) FROM fraud.monitored_days) AS night,
     coalesce((SELECT maturity_days FROM fraud.review_settings), %(delay_days)s) AS maturity_days,
@@ -78,9 +78,12 @@ WHERE sample IS NOT NULL AND business_day IN (
 -- name: profile
 SELECT baseline, curves FROM fraud.model_profiles WHERE model_id = %(model_id)s;
 
+-- name: model_features
+SELECT feature_spec, coalesce(nullif(importance, 'null'), '{}') AS importance
+FROM fraud.models WHERE model_id = %(model_id)s;
+
 -- name: model_sample
-SELECT feature_spec, importance, sample FROM fraud.models
-WHERE model_id = %(model_id)s AND sample IS NOT NULL;
+SELECT sample FROM fraud.models WHERE model_id = %(model_id)s;
 
 -- name: save_profile
 DELETE FROM fraud.model_profiles
@@ -111,8 +114,8 @@ SELECT * FROM fraud.drift WHERE business_day = %(night)s ORDER BY severity DESC,
 -- A day that was all scored in hindsight says nothing of the model.
 SELECT
     monitored_days.*, transactions - hindsight AS transactions, alerts + overflow AS alerts, is_covered,
-    frauds_caught, frauds_missed, loss_caught, loss_missed,
-    coalesce(squares_caught, 0) AS squares_caught, coalesce(squares_missed, 0) AS squares_missed
+    frauds_caught, frauds_missed, loss_caught::float8, loss_missed::float8,
+    coalesce(squares_caught, 0)::float8 AS squares_caught, coalesce(squares_missed, 0)::float8 AS squares_missed
 FROM fraud.savings_reports
 JOIN fraud.monitored_days USING (business_day)
 LEFT JOIN (
@@ -140,12 +143,10 @@ GROUP BY business_day
 ORDER BY business_day;
 
 -- name: champion
-SELECT model_id, name, trained_as_of, importance, facts, feature_spec
-FROM fraud.models WHERE status = 'champion';
+SELECT model_id, name, trained_as_of FROM fraud.models WHERE status = 'champion';
 
 -- name: last_retraining
-SELECT run_id, status, as_of, reason FROM fraud.training_runs
-WHERE status <> 'running' ORDER BY run_id DESC LIMIT 1;
+SELECT as_of FROM fraud.training_runs WHERE status = 'finished' ORDER BY run_id DESC LIMIT 1;
 
 -- name: troubled_files
 -- Those not yet replaced by a good file of the same name or content, and not old. Age is counted
@@ -171,7 +172,7 @@ SELECT
     ) AS silent_hours,
     coalesce(sum(transactions), 0) AS waiting,
     min(business_day) AS first_waiting_day,
-    extract(epoch FROM now() - min(loaded_at))::float8 / 3600 AS waiting_hours
+    coalesce(extract(epoch FROM now() - min(loaded_at))::float8 / 3600, 0) AS waiting_hours
 FROM fraud.parts JOIN fraud.batches USING (batch_id)
 WHERE state IN ('waiting', 'due');
 
@@ -182,7 +183,7 @@ SELECT %(night)s, * FROM json_to_recordset(%(checks)s) AS found (
     name text, state text, message text, since date, wants_retraining boolean
 );
 
--- name: acknowledgements
+-- name: acknowledged
 SELECT name, subject FROM fraud.acknowledgements;
 
 -- name: acknowledge
@@ -197,3 +198,10 @@ ON CONFLICT DO NOTHING;
 
 -- name: has_claimed
 SELECT EXISTS (SELECT FROM fraud.retraining_claims WHERE run = %(run)s);
+
+-- name: last_runs
+SELECT * FROM fraud.last_runs;
+
+-- name: save_last_run
+INSERT INTO fraud.last_runs VALUES (%(job)s, %(ended_at)s, %(failure)s)
+ON CONFLICT (job) DO UPDATE SET ended_at = excluded.ended_at, failure = excluded.failure;

@@ -20,10 +20,17 @@ SELECT
 FROM fraud.alerts WHERE status = 'open';
 
 -- name: top_alerts
--- No card is named, since the page is made to be forwarded.
-SELECT alert_id, business_day, amount, probability, expected_saving, reasons
-FROM fraud.alerts WHERE status = 'open'
-ORDER BY round(expected_saving, 2) DESC, alert_id LIMIT 5;
+-- The whole row is read, since the model that gave the reasons may have had other columns than today's.
+SELECT
+    alert_id, top.business_day, top.amount, probability, expected_saving, reasons,
+    jsonb_strip_nulls(to_jsonb(stored)) - ARRAY[
+        'transaction_id', 'occurred_at', 'business_day', 'amount', 'card_id', 'approved'
+    ] AS named_values
+FROM (
+    SELECT * FROM fraud.alerts WHERE status = 'open' ORDER BY round(expected_saving, 2) DESC, alert_id LIMIT 5
+) AS top
+JOIN fraud.transactions AS stored USING (transaction_id)
+ORDER BY round(expected_saving, 2) DESC, alert_id;
 
 -- name: capacity
 SELECT * FROM fraud.capacity_curve;
@@ -60,9 +67,9 @@ FROM fraud.batches ORDER BY batch_id DESC LIMIT 8;
 SELECT
     count(*) AS files,
     count(*) FILTER (WHERE status = 'refused') AS refused,
-    sum(rows_read) AS rows_read,
-    sum(rows_stored) AS rows_stored,
-    sum(rows_duplicate) AS rows_duplicate,
-    sum(rows_skipped) AS rows_skipped,
-    sum(rows_rejected) AS rows_rejected
+    coalesce(sum(rows_read), 0)::bigint AS rows_read,
+    coalesce(sum(rows_stored), 0)::bigint AS rows_stored,
+    coalesce(sum(rows_duplicate), 0)::bigint AS rows_duplicate,
+    coalesce(sum(rows_skipped), 0)::bigint AS rows_skipped,
+    coalesce(sum(rows_rejected), 0)::bigint AS rows_rejected
 FROM fraud.batches;

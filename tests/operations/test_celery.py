@@ -19,7 +19,7 @@ from moto.server import ThreadedMotoServer
 
 from fraud_core.jobs.night.nightly import nightly
 from fraud_core.workspace import Workspace
-from tests.conftest import administer, sql, with_database
+from tests.conftest import administer, skip_unless_in_ci, sql, with_database
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, ingest, rows_of, scores
 from tests.operations.compose import COMPOSE_FILE, PATH, Stack, write_secrets
 from tests.operations.support import Metadata, rows
@@ -44,7 +44,7 @@ exec "{sys.executable}" "$@"
 def needs(program):
     if path := shutil.which(program, path=PATH):
         return path
-    pytest.skip(f"{program} is not installed; see scripts/install-program")
+    skip_unless_in_ci(f"{program} is not installed; see scripts/install-program")
 
 
 @pytest.fixture(scope="module")

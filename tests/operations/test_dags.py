@@ -3,12 +3,16 @@
 import json
 import os
 import subprocess
+from itertools import pairwise
 
 import pytest
 from pydantic import ValidationError
 
 from fraud_core import assets
+from fraud_core.jobs.night.nightly import NIGHT
+from fraud_core.local import dag_file
 from fraud_core.settings.schedule import Airflow
+from fraud_core.ui.steps import STEPS
 from tests.operations.support import stock_airflow
 
 INSPECT = """
@@ -62,6 +66,7 @@ print(json.dumps({
     "at_once": [nightly.max_active_runs, retrain.max_active_runs, retrain.max_active_tasks],
     "retrain_on": [retrain.timetable.asset_condition.name],
     "outlets": {t.task_id: [a.name for a in t.outlets] for t in nightly.tasks if t.outlets},
+    "after": {task.task_id: list(task.upstream_task_ids) for task in nightly.tasks},
     "leaves": {task.task_id: task.retries for task in nightly.leaves},
 }))
 """
@@ -100,8 +105,17 @@ def test_parsing_needs_neither_the_product_nor_a_heavy_library(parsed):
     assert parsed["heavy"] == []
 
 
-def test_the_dags_and_the_settings_have_the_same_defaults(parsed):
-    assert parsed["defaults"] == Airflow().model_dump(exclude={"port", "keep_days"})
+def test_the_file_has_the_products_defaults_and_steps():
+    assert dag_file.PATH.read_text() == dag_file.up_to_date_text(), "Run `make dags`."
+
+
+def test_the_nights_tasks_run_in_the_order_of_its_steps(parsed):
+    spread = {"load_files": ["find_files", "load_file"], "score": ["plan_scoring", "score_shard"]}
+    order = [task for step in NIGHT for task in spread.get(step.__name__, [step.__name__])]
+    assert parsed["after"] == {"request_retraining": ["monitor"], "find_files": []} | {
+        later: [earlier] for earlier, later in pairwise([*order, "finish"])
+    }
+    assert set(order) <= STEPS.keys()
 
 
 def test_daylight_saving_neither_loses_nor_doubles_a_night(parsed):
@@ -111,7 +125,7 @@ def test_daylight_saving_neither_loses_nor_doubles_a_night(parsed):
 
 
 def test_a_mistake_in_the_settings_leaves_the_dags_on_their_default_schedules(parsed):
-    assert parsed["after_mistakes"] == [parsed["defaults"] | {"timezone": "UTC"}] * len(MISTAKES)
+    assert parsed["after_mistakes"] == [parsed["defaults"]] * len(MISTAKES)
 
 
 def test_every_task_has_a_time_limit_which_ends_its_step(parsed):

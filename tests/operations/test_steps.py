@@ -71,6 +71,7 @@ def test_a_refusal_is_final_but_a_crash_is_retried_and_quotes_no_card(workspace,
     save(workspace, "a,b\n1,2\n", "inbox/labels/bad.csv")
     refused = run("load_labels")
     assert ("bad.csv" in refused["error"], refused["retry"]) == (True, False)
+    assert refused["is_refusal"]
 
     monkeypatch.setattr(inbox, "pending_files", lambda _: {}[CARD])
     crashed = run("find_files")

@@ -43,6 +43,11 @@ class Webhook(BaseHTTPRequestHandler):
         self.end_headers()
 
 
+def failure_of(workspace, job):
+    [(failure,)] = sql(workspace, "SELECT failure FROM fraud.last_runs WHERE job = %s", job)
+    return failure
+
+
 class Running:
     def __init__(self, workspace):
         self.workspace = workspace
@@ -135,6 +140,7 @@ def test_a_bad_file_fails_one_run_and_holds_up_no_good_one(airflow):
     assert sql(workspace, "SELECT logical_date FROM airflow.dag_run") == [(None,)]
     assert count(workspace, "scores") == len(days)
     assert count(workspace, "savings_reports") == 2
+    assert failure_of(workspace, "night") is None  # the refusal is the check of files' to report
     alerts = count(workspace, "alerts")
     assert alerts > 0
 
@@ -166,6 +172,21 @@ def test_the_night_that_claimed_a_retraining_has_started_one(airflow):
     [(run_id, run_type)] = wait_for(lambda: sql(airflow.workspace, started), seconds=120)
     state, tasks = airflow.metadata.ended(run_id)
     assert (run_type, state, tasks["select"]) == ("asset_triggered", "success", ["success"])
+    assert failure_of(airflow.workspace, "training") is None
+
+
+def test_a_night_that_fails_needs_attention_with_its_cause(airflow):
+    workspace = airflow.workspace
+    save(workspace, rows_of(HISTORY_DAYS + 2), "inbox/4.csv")
+    settings = workspace.config.read_text()
+    workspace.config.write_text(settings.replace('entities = ["merchant"]', ""))
+    try:
+        state, tasks = airflow.trigger("fraud_nightly", "third")
+    finally:
+        workspace.config.write_text(settings)
+    assert (state, tasks["plan_scoring"]) == ("failed", ["failed"])
+    assert "was trained with merchant" in failure_of(workspace, "night")
+    assert "last night" in (workspace.root / "report.html").read_text()
 
 
 def test_a_mistyped_option_fails_the_retraining_and_is_posted_once(airflow):
@@ -174,6 +195,7 @@ def test_a_mistyped_option_fails_the_retraining_and_is_posted_once(airflow):
     assert (state, tasks["plan"]) == ("failed", ["failed"])
     [post] = wait_for(lambda: POSTS, seconds=120)
     assert (post["event"], "no option asof" in post["text"]) == ("failure", True)
+    assert "no option asof" in failure_of(airflow.workspace, "training")
 
 
 def test_a_dead_scheduler_is_replaced_and_down_ends_even_its_orphans(airflow):
@@ -206,7 +228,7 @@ def test_logs_and_runs_are_removed_once_they_are_old(airflow, monkeypatch):
     monkeypatch.setattr(pruning, "SERVICE_LOG_BYTES", 0)
     said = service_log(workspace).read_bytes()
     pruning.prune(workspace, now + timedelta(89))
-    assert kept() == (3, 2)
+    assert kept() == (4, 2)
     assert [path.read_bytes() for path in logs.glob("airflow-*.log")] == [said]
     assert service_log(workspace).read_bytes() == b""
 

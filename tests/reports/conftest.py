@@ -1,6 +1,5 @@
 import pytest
 
-from fraud_core.jobs.monitoring.monitor import monitor
 from fraud_core.jobs.retraining.retrain import Request, train
 from tests.reports.nights import FIRST_WEEK, HISTORY, SETTINGS, load, rows_of, score
 
@@ -17,7 +16,6 @@ def trained(make_workspace):
 def first_week(make_workspace, trained):
     workspace = make_workspace(SETTINGS, copy_of=trained)
     score(workspace, rows_of(HISTORY, FIRST_WEEK - 1))
-    monitor(workspace)
     return workspace
 
 

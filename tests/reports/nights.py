@@ -5,8 +5,7 @@ from functools import cache
 import polars as pl
 
 from fraud_core.jobs.loading.ingest import ingest_file
-from fraud_core.jobs.night.bookkeeping import update_ledger
-from fraud_core.jobs.night.score import score_pending
+from fraud_core.jobs.night.nightly import score_now
 from fraud_core.local.simulation.traffic import simulate
 from tests.conftest import sql
 from tests.reports.traffic import START, day
@@ -53,8 +52,7 @@ def load(workspace, rows, name=None, history=False):
 
 def score(workspace, rows):
     load(workspace, rows)
-    score_pending(workspace)
-    update_ledger(workspace)
+    score_now(workspace)
 
 
 def recorded(workspace, night, name):

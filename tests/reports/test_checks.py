@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fraud_core.monitoring import model_checks, upkeep_checks
-from fraud_core.monitoring.model_checks import Clock, Sums
+from fraud_core.monitoring.evidence import AsOf
+from fraud_core.monitoring.model_checks import Sums
 from tests.reports.traffic import day
 
 USUAL = {"transactions": 10_000, "alerts": 100, "is_covered": True}
@@ -23,7 +24,7 @@ def ledger(days, unusual_from=None, **unusual):
 
 
 def calibration(days, night=29, learned_through=None, earlier_since=None):
-    return model_checks.calibration(days, Clock(day(night), 7, learned_through), 2, earlier_since)
+    return model_checks.calibration(days, AsOf(day(night), 7, learned_through), 2, earlier_since)
 
 
 @pytest.mark.parametrize(
@@ -115,15 +116,8 @@ def test_labels_that_stop_are_noticed_after_the_gap():
 
 
 @pytest.mark.parametrize(
-    ("night", "as_of", "status", "state"),
-    [
-        (60, 0, "finished", "ok"),
-        (61, 0, "finished", "attention"),
-        (61, 55, "finished", "notice"),
-        (10, 7, "failed", "attention"),
-    ],
+    ("night", "retrained", "state"), [(60, 0, "ok"), (61, 0, "attention"), (61, 55, "notice")]
 )
-def test_model_age(night, as_of, status, state):
+def test_model_age(night, retrained, state):
     champion = Row(model_id="m", name="logistic", trained_as_of=day(0))
-    run = Row(run_id=2, as_of=day(as_of), status=status, reason="")
-    assert upkeep_checks.model_age(champion, run, day(night), 60).state == state
+    assert upkeep_checks.model_age(champion, day(retrained), day(night), 60).state == state

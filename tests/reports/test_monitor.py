@@ -3,11 +3,13 @@ from contextlib import suppress
 import pytest
 
 from fraud_core.errors import Refused
-from fraud_core.jobs.monitoring import monitor as job
 from fraud_core.jobs.monitoring.monitor import claim_retraining, monitor
 from fraud_core.jobs.monitoring.status import acknowledge, read_status
+from fraud_core.jobs.night.bookkeeping import update_ledger
+from fraud_core.jobs.night.score import score_pending
 from fraud_core.jobs.retraining.retrain import Request, train
 from fraud_core.monitoring.checks import needing_attention
+from fraud_core.store import health
 from tests.conftest import fraud, sql
 from tests.reports.nights import (
     FIRST_WEEK,
@@ -39,7 +41,6 @@ def refuse(workspace, name):
 
 def test_sixty_steady_nights_need_neither_a_person_nor_a_retraining(running):
     score(running, rows_of(NEXT, HISTORY + 59))
-    monitor(running)
     for name in ("feature_drift", "score_drift", "alert_volume", "calibration"):
         states = sql(running, "SELECT state FROM fraud.checks WHERE name = %s ORDER BY night", name)
         assert len(states) == 60 and set(states[7:]) == {("ok",)}, name
@@ -52,7 +53,6 @@ def test_drift_is_flagged_then_claimed_once_when_mature_then_rests(running):
     claims = []
     for night in range(NEXT, NEXT + 5):
         score(running, dearer(night, night))
-        monitor(running)
         claims.append(claim_retraining(running, f"run {night}"))
     second = recorded(running, NEXT + 1, "feature_drift")
     assert (second.state, second.since) == ("attention", day(NEXT))
@@ -63,6 +63,7 @@ def test_drift_is_flagged_then_claimed_once_when_mature_then_rests(running):
     assert "feature_drift" in urgent(running)
     train(running, Request(model="logistic"))
     assert "feature_drift" not in urgent(running)
+    monitor(running)
     assert not recorded(running, NEXT + 4, "feature_drift").wants_retraining
 
 
@@ -77,11 +78,13 @@ def test_drift_that_nothing_answers_is_claimed_again_after_the_gap(make_workspac
 
 
 def test_a_crash_and_a_rerun_end_the_same(make_workspace, running, monkeypatch):
-    score(running, dearer(NEXT, NEXT + 2))
+    load(running, dearer(NEXT, NEXT + 2))
+    score_pending(running)
+    update_ledger(running)
     crashed = make_workspace(SETTINGS, copy_of=running)
     monitor(running)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(job, "_save", lambda *_: 1 / 0)
+        patch.setattr(health, "save_checks", lambda *_: 1 / 0)
         monitor(crashed)
     monitor(crashed)
     monitor(crashed)
@@ -92,7 +95,6 @@ def test_a_crash_and_a_rerun_end_the_same(make_workspace, running, monkeypatch):
 def test_a_small_late_file_counts_for_its_size(running):
     rows = rows_of(NEXT, NEXT)
     score(running, rows.head(-20))
-    monitor(running)
     score(running, dearer(NEXT, NEXT).tail(20))
     assert not urgent(running)
     assert sql(running, "SELECT max(parts) FROM fraud.monitored_days") == [(2,)]
@@ -103,14 +105,17 @@ def test_expected_loss_is_summed_inside_and_outside_the_alerts(running):
     every = sql(running, rows.format("scores"), day(HISTORY))
     alerts = sql(running, rows.format("alerts") + " AND NOT is_overflow", day(HISTORY))
     with running.transaction() as tx:
-        first = tx.row("monitoring.ledger")
+        first = health.judged_days(tx)[0]
     for name, power in (("loss", 1), ("squares", 2)):
         total, caught = (sum(p * loss**power for p, loss in some) for some in (every, alerts))
         assert getattr(first, f"expected_{name}_caught") == pytest.approx(caught)
         assert getattr(first, f"expected_{name}_missed") == pytest.approx(total - caught)
     lost = "SELECT loss FROM fraud.scores JOIN fraud.labels USING (transaction_id, business_day)"
     frauds = sql(running, f"{lost} WHERE business_day = %s", day(HISTORY))
-    assert first.squares_caught + first.squares_missed == sum(loss**2 for (loss,) in frauds) > 0
+    assert first.squares_caught + first.squares_missed == pytest.approx(
+        float(sum(loss**2 for (loss,) in frauds))
+    )
+    assert frauds
 
 
 def test_a_refused_file_needs_a_person_until_it_is_replaced(running):
@@ -126,7 +131,6 @@ def test_an_old_refusal_stops_counting(running):
     sql(running, "UPDATE fraud.batches SET loaded_at = now() - interval '10 h' WHERE refusal > ''")
     assert urgent(running) == {"files"}
     score(running, rows_of(NEXT, NEXT))
-    monitor(running)
     as_separate_runs = "now() - (fraud.last_day() - business_day) * interval '1 h'"
     sql(running, f"UPDATE fraud.monitored_days SET monitored_at = {as_separate_runs}")
     assert not urgent(running)

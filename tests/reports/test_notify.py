@@ -9,6 +9,9 @@ import pytest
 from fraud_core.errors import FraudError
 from fraud_core.jobs.monitoring import notify
 from fraud_core.jobs.monitoring.notify import post_failure, post_summary
+from fraud_core.jobs.monitoring.report import usual_path, write_report
+from fraud_core.jobs.monitoring.status import read_status
+from fraud_core.jobs.night.nightly import nightly
 from tests.reports.nights import FIRST_WEEK, SETTINGS
 from tests.reports.traffic import day
 
@@ -85,15 +88,29 @@ def test_nothing_is_posted_until_a_url_is_set(running, hook, monkeypatch):
         (200, " x", "InvalidURL"),
     ],
 )
-def test_a_failing_webhook_is_only_logged_and_never_by_its_url(
+def test_a_failing_webhook_needs_attention_and_is_never_named_by_its_url(
     workspace, hook, monkeypatch, caplog, answer, suffix, cause
 ):
     hook.answer = answer
     monkeypatch.setenv("FRAUD_WEBHOOK_URL", hook.url + suffix)
     monkeypatch.setattr(notify, "TIMEOUT_SECONDS", 10 if answer else 0.2)
     monkeypatch.setattr(logging.getLogger("fraud_core"), "propagate", True)
+    page = write_report(workspace)
     post_summary(workspace)
-    assert cause in caplog.text and SECRET not in caplog.text
+    [check] = [check for check in read_status(workspace).checks if check.name == "webhook"]
+    assert check.state == "attention"
+    for said in (caplog.text, check.message, page.read_text(encoding="utf-8")):
+        assert cause in said and SECRET not in said
+
+
+def test_a_refusing_webhook_fails_no_night_and_needs_attention_until_it_takes_a_post(hooked, hook):
+    hook.answer = 403
+    nightly(hooked)
+    assert "Needs attention: webhook" in usual_path(hooked).read_text(encoding="utf-8")
+    hook.answer = 200
+    nightly(hooked)
+    assert "Nothing needs attention" in usual_path(hooked).read_text(encoding="utf-8")
+    assert [post["needs_attention"] for post in hook.posts] == [False, False]
 
 
 def test_a_bad_url_is_refused_without_being_quoted(make_workspace):

@@ -93,14 +93,14 @@ def test_with_no_model_it_says_to_train(workspace):
 
 
 def test_the_figures_are_of_one_moment(running, monkeypatch):
-    before, read = Page(running).text, Transaction.rows
+    before, read = Page(running).text, Transaction.execute
 
-    def meanwhile(tx, name, **parameters):
+    def meanwhile(tx, name, /, **parameters):
         if name == "report.weeks":
             sql(running, "SELECT fraud.resolve_alert(alert_id, 'genuine') FROM fraud.review_queue")
         return read(tx, name, **parameters)
 
-    monkeypatch.setattr(Transaction, "rows", meanwhile)
+    monkeypatch.setattr(Transaction, "execute", meanwhile)
     assert Page(running).text == before != Page(running).text
 
 
@@ -113,9 +113,9 @@ def test_users_text_stays_text(running):
     rows = rows_of(FIRST_WEEK, FIRST_WEEK)
     score(running, rows.with_columns(merchant=pl.lit(SCRIPT), amount=pl.col("amount") * 2))
     load(running, rows_of(FIRST_WEEK + 1, FIRST_WEEK + 1), '"><img src=x>.parquet')
-    sql(running, "UPDATE fraud.alerts SET reasons = %s", f"merchant {SCRIPT} is busy")
+    sql(running, "UPDATE fraud.alerts SET reasons = %s", f"column {SCRIPT} is busy")
     page = Page(running)
-    assert f"merchant {SCRIPT} is busy" in page.text and '"><img src=x>.parquet' in page.text
+    assert f"column {SCRIPT} is busy" in page.text and '"><img src=x>.parquet' in page.text
     assert not page.tags & {"script", "img"}
 
 

@@ -1,56 +1,65 @@
-"""Every check, run on what the database holds."""
+"""Every check, run on what the database holds. Nothing here writes."""
 
 from datetime import date
 
-from fraud_core.monitoring import model_checks, upkeep_checks
+from fraud_core.jobs.loading.secrets import key_state
+from fraud_core.jobs.monitoring import run_log
+from fraud_core.monitoring import model_checks, run_checks, upkeep_checks
 from fraud_core.monitoring.checks import Check
-from fraud_core.settings import Settings
+from fraud_core.monitoring.evidence import AsOf
+from fraud_core.store import health
 from fraud_core.store.database import Transaction
-
-# Findings this many nights apart, or fewer, belong to one episode.
-EPISODE_GAP = 7
+from fraud_core.workspace import Workspace
 
 
 class Assessment:
-    def __init__(self, tx: Transaction, settings: Settings) -> None:
-        self._tx, self._limits = tx, settings.monitoring
-        clock = tx.row("monitoring.clock", delay_days=settings.labels.delay_days)
-        self.night: date | None = clock.night
-        self.maturity_days: int = clock.maturity_days
-        self._learned_through = clock.learned_through
-        self._ledger = tx.rows("monitoring.ledger")
-        self._stored = tx.rows("monitoring.stored_days", maturity_days=self.maturity_days)
+    def __init__(self, workspace: Workspace, tx: Transaction) -> None:
+        self._workspace, self._tx, self._limits = workspace, tx, workspace.settings.monitoring
+        progress = health.progress(tx, workspace.settings.labels.delay_days)
+        self.night, self.maturity_days = progress.night, progress.maturity_days
+        self._learned_through = progress.learned_through
+        self._ledger = health.judged_days(tx)
+        self._stored = health.stored_days(tx, self.maturity_days)
         self._days = [day.business_day for day in self._stored]
-        self._acknowledged = set(tx.rows("monitoring.acknowledgements"))
+        self._acknowledged = health.acknowledged(tx)
 
-    def clock(self, night: date) -> model_checks.Clock:
-        return model_checks.Clock(night, self.maturity_days, self._learned_through)
+    def as_of(self, night: date) -> AsOf:
+        return AsOf(night, self.maturity_days, self._learned_through)
 
     def of_night(self, night: date) -> list[Check]:
         """The checks that can still be made for an earlier night, as in a catch-up."""
-        tx, limits, clock = self._tx, self._limits, self.clock(night)
-        decay_since = tx.value("monitoring.decay_since", night=night, episode_gap=EPISODE_GAP)
-        checks = [
-            *model_checks.drift_checks(tx.rows("monitoring.drift", night=night), clock),
+        tx, limits, as_of = self._tx, self._limits, self.as_of(night)
+        decay_since = health.decay_since(tx, night)
+        return self._given(
+            *model_checks.drift_checks(health.drift(tx, night), as_of),
             model_checks.alert_volume(self._ledger, night, limits.volume_factor),
-            model_checks.calibration(self._ledger, clock, limits.calibration_factor, decay_since),
+            model_checks.calibration(self._ledger, as_of, limits.calibration_factor, decay_since),
             upkeep_checks.missing_days(self._days, night),
-            upkeep_checks.labels(self._stored, clock.last_mature_day, limits.max_label_gap_days),
-        ]
-        return [check.given(self._acknowledged) for check in checks]
+            upkeep_checks.labels(self._stored, as_of.last_mature_day, limits.max_label_gap_days),
+        )
+
+    def of_data(self) -> list[Check]:
+        """The latest night's checks, and those of the model and the files as they stand now."""
+        tx, limits = self._tx, self._limits
+        champion, arrivals = health.champion(tx), health.arrivals(tx)
+        retrained = health.last_retraining_as_of(tx)
+        night = self.night or max(self._days, default=None)
+        return (self.of_night(night) if night else []) + self._given(
+            upkeep_checks.model_age(champion, retrained, night, limits.max_model_age_days),
+            upkeep_checks.feed(self._days, arrivals.silent_hours, limits.max_silence_hours),
+            upkeep_checks.files(health.troubled_files(tx, upkeep_checks.RECENT_DAYS)),
+            upkeep_checks.waiting(arrivals, has_model=champion is not None),
+        )
 
     def now(self) -> list[Check]:
-        tx, limits = self._tx, self._limits
-        champion, arrivals = tx.row("monitoring.champion"), tx.row("monitoring.arrivals")
-        last_retraining = tx.row("monitoring.last_retraining")
-        night = self.night or max(self._days, default=None)
-        checks = [
-            upkeep_checks.model_age(champion, last_retraining, night, limits.max_model_age_days),
-            upkeep_checks.feed(self._days, arrivals.silent_hours, limits.max_silence_hours),
-            upkeep_checks.files(
-                tx.rows("monitoring.troubled_files", runs=upkeep_checks.RECENT_DAYS)
-            ),
-            upkeep_checks.waiting(arrivals, has_model=champion is not None),
-        ]
-        nightly = self.of_night(night) if night else []
-        return [*nightly, *(check.given(self._acknowledged) for check in checks)]
+        runs = run_log.read(self._workspace, self._tx)
+        key = key_state(self._workspace, self._tx)
+        return self.of_data() + self._given(
+            run_checks.last_night(runs.get("night"), runs.get("scoring")),
+            run_checks.last_training(runs.get("training")),
+            run_checks.webhook(runs.get("webhook")),
+            run_checks.card_key(key.problem, key.is_elsewhere),
+        )
+
+    def _given(self, *checks: Check) -> list[Check]:
+        return [check.given(self._acknowledged) for check in checks]

@@ -5,56 +5,69 @@ from pathlib import Path
 
 from fraud_core.errors import FraudError
 from fraud_core.features.catalogue import describe
-from fraud_core.jobs.monitoring.drift_meter import model_profile
-from fraud_core.jobs.monitoring.monitor import check_new_days
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.jobs.monitoring.assessment import Assessment
+from fraud_core.jobs.monitoring.drift_meter import work_out_profile
 from fraud_core.monitoring.baseline import SCORE
-from fraud_core.settings import Settings
+from fraud_core.monitoring.evidence import InService
+from fraud_core.store import health, report_figures
 from fraud_core.store.database import Transaction
-from fraud_core.ui.report.page import Contents, render
+from fraud_core.ui.report.anonymity import curves_without_values
+from fraud_core.ui.report.page import Contents, ShownModel, render
 from fraud_core.workspace import Workspace
+
+
+def usual_path(workspace: Workspace) -> Path:
+    return workspace.root / "report.html"
 
 
 def write_report(workspace: Workspace, path: Path | None = None) -> Path:
     """A reader sees the old page or the new one, never half of one."""
-    path = (path or workspace.root / "report.html").resolve()
+    path = (path or usual_path(workspace)).resolve()
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise FraudError(f"Can't write {path}. Name an ordinary file in a folder that exists.")
     draft = path.with_name(f".{path.name}.draft")
-    with workspace.transaction() as tx, workspace.transaction(snapshot=True) as snapshot:
-        # Monitoring's lock is held to the end, so two writers never share the draft.
-        page = render(read_contents(tx, workspace.settings, snapshot))
-        draft.write_text(page, encoding="utf-8")
+    with workspace.transaction(read_only=True) as tx:
+        tx.lock("report")  # so that two writers never share the draft
+        draft.write_text(render(read_contents(workspace)), encoding="utf-8")
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
     return path
 
 
-def read_contents(
-    tx: Transaction, settings: Settings, snapshot: Transaction | None = None
-) -> Contents:
-    """Money that is read from a `snapshot` adds up even while reviewers work."""
-    money = snapshot or tx
-    checks = check_new_days(tx, settings)
-    clock = tx.row("monitoring.clock", delay_days=settings.labels.delay_days)
-    champion, retraining = tx.row("monitoring.champion"), tx.row("report.retraining")
-    profile = champion and model_profile(tx, champion.model_id)
-    features = describe(champion.feature_spec) if champion else {}
-    return Contents(
-        settings=settings,
-        checks=checks,
-        days=money.rows("report.days", maturity_days=clock.maturity_days),
-        weeks=money.rows("report.weeks"),
-        total=money.row("report.total"),
-        queue=money.row("report.queue"),
-        top_alerts=money.rows("report.top_alerts"),
-        capacity=money.rows("report.capacity"),
-        champion=champion,
-        curves=profile.curves if profile else {},
+def read_contents(workspace: Workspace) -> Contents:
+    """Of one moment, so that the money adds up even while reviewers work."""
+    with workspace.transaction(snapshot=True, read_only=True) as tx:
+        assessment = Assessment(workspace, tx)
+        champion, search = health.champion(tx), report_figures.last_search(tx)
+        return Contents(
+            settings=workspace.settings,
+            checks=[check.to_forward() for check in assessment.now()],
+            days=report_figures.days(tx, assessment.maturity_days),
+            weeks=report_figures.weeks(tx),
+            total=report_figures.total(tx),
+            queue=report_figures.queue(tx),
+            top_alerts=report_figures.top_alerts(tx),
+            capacity=report_figures.capacity(tx),
+            champion=_shown(tx, champion) if champion else None,
+            retraining=search,
+            leaderboard=report_figures.leaderboard(tx, search.run_id) if search else [],
+            drift=report_figures.drift(tx, assessment.night),
+            files=report_figures.files(tx),
+            file_totals=report_figures.file_totals(tx),
+        )
+
+
+def _shown(tx: Transaction, champion: InService) -> ShownModel:
+    model = health.model_features(tx, champion.model_id)
+    profile = health.profile(tx, champion.model_id) or work_out_profile(tx, champion.model_id)
+    categories = FeatureSpec.model_validate(model.feature_spec).named("categorical")
+    features = describe(model.feature_spec)
+    return ShownModel(
+        name=champion.name,
+        trained_as_of=champion.trained_as_of,
+        importance=model.importance,
+        curves=curves_without_values(profile.curves, categories) if profile else {},
         descriptions={name: f.description for name, f in features.items()} | {SCORE: "the score"},
-        retraining=retraining,
-        leaderboard=tx.rows("report.leaderboard", run_id=retraining.run_id) if retraining else [],
-        drift=tx.rows("report.drift", night=clock.night),
-        files=tx.rows("report.files"),
-        file_totals=tx.row("report.file_totals"),
     )

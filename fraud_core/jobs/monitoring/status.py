@@ -1,16 +1,16 @@
 """The system's health at a glance."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from fraud_core.jobs.monitoring.monitor import check_new_days
+from fraud_core.jobs.monitoring.assessment import Assessment
 from fraud_core.monitoring.checks import Check, count, needing_attention, rate
+from fraud_core.store import health, report_figures
 from fraud_core.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Status:
-    night: Any  # the last scored day's row of the ledger, or None
+    night: report_figures.DayFigures | None
     open_alerts: int
     checks: list[Check]
 
@@ -30,13 +30,13 @@ class Status:
 
 
 def read_status(workspace: Workspace) -> Status:
-    with workspace.transaction() as tx:
-        checks = check_new_days(tx, workspace.settings)
-        return Status(tx.row("report.last_night"), tx.row("report.queue").alerts, checks)
+    with workspace.transaction(snapshot=True, read_only=True) as tx:
+        checks = Assessment(workspace, tx).now()
+        return Status(report_figures.last_night(tx), report_figures.queue(tx).alerts, checks)
 
 
 def acknowledge(workspace: Workspace) -> None:
     """The present findings stop asking for a person. New ones still do."""
     with workspace.transaction() as tx:
-        for check in needing_attention(check_new_days(tx, workspace.settings)):
-            tx.execute("monitoring.acknowledge", name=check.name, subjects=list(check.subjects))
+        for check in needing_attention(Assessment(workspace, tx).now()):
+            health.acknowledge(tx, check)

@@ -48,8 +48,7 @@ def demo(folder: Path) -> None:
         background.submit(prepare, workspace)  # run_dag waits for it, and reports any failure
         run_demo(workspace, run_dag)
     page = write_report(workspace)
-    with workspace.transaction() as tx:
-        contents = read_contents(tx, workspace.settings)
+    contents = read_contents(workspace)
     _show_alerts(contents)
     _show_savings(contents)
     _show_next_steps(folder, page)
@@ -66,6 +65,8 @@ def _show_alerts(contents: "Contents") -> None:
 
 
 def _show_savings(contents: "Contents") -> None:
+    if contents.total is None:
+        return
     click.secho(f"\nSavings, at a recovery rate of {contents.total.recovery_rate:.0%}\n", bold=True)
     print_table(
         ["Week from", "Alerts", "Expected", "Modelled", "Confirmed", "State"],

@@ -37,13 +37,10 @@ def labels(accept: bool, files: tuple[Path, ...]) -> None:
 @click.command()
 def score() -> None:
     """Score what awaits a score, and write alerts and savings."""
-    from fraud_core.jobs.night.bookkeeping import update_ledger
-    from fraud_core.jobs.night.score import score_pending
+    from fraud_core.jobs.night.nightly import score_now
 
-    opened = workspace()
-    if not score_pending(opened):
+    if not score_now(workspace()):
         click.echo("Nothing awaits a score.")
-    update_ledger(opened)
 
 
 @click.command()

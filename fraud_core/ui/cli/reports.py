@@ -28,7 +28,7 @@ def report(output: Path | None) -> None:
 def status(acknowledge: bool) -> None:
     """Show every check. Exits with 1 when something needs a person."""
     from fraud_core.jobs.monitoring import status as job
-    from fraud_core.monitoring.checks import needing_attention, verdict
+    from fraud_core.monitoring.checks import conclusion, needing_attention
 
     opened = workspace()
     if acknowledge:
@@ -39,7 +39,7 @@ def status(acknowledge: bool) -> None:
         ["Check", "State", "Finding"],
         [(c.title, c.state.replace("attention", "ATTENTION"), c.message) for c in found.checks],
     )
-    click.echo(f"\n{verdict(found.checks)}")
+    click.echo(f"\n{conclusion(found.checks)}")
     if needing_attention(found.checks):
         raise SystemExit(1)
 

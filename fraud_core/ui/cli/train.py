@@ -29,10 +29,14 @@ def train(
     selector: str | None,
 ) -> None:
     """Retrain, compare on forward folds, and promote the model that earns it."""
+    from fraud_core.jobs.monitoring import failures
     from fraud_core.jobs.retraining import retrain as job
 
     request = job.Request(as_of.date() if as_of else None, zoo, model, resampler, selector)
-    click.echo(job.train(workspace(), request))
+    opened = workspace()
+    with failures.recorded(opened, "training"):
+        result = job.train(opened, request)
+    click.echo(result)
 
 
 COMMANDS = [train]

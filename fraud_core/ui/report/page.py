@@ -11,7 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from fraud_core.decisions.costs import Savings
 from fraud_core.monitoring import checks
 from fraud_core.settings import Settings
+from fraud_core.store import report_figures as figures
+from fraud_core.store.report_figures import ChartedDay
 from fraud_core.ui.report import axes
+from fraud_core.ui.report.anonymity import reasons_without_values
 
 CHART_DAYS = 91
 CHART_POINTS = 150
@@ -21,7 +24,7 @@ CHART_POINTS = 150
 class Period:
     """Days of the ledger, summed."""
 
-    days: Sequence[Any]
+    days: Sequence[ChartedDay]
 
     def sum(self, column: str) -> float:
         return float(sum(getattr(day, column) for day in self.days))
@@ -39,28 +42,33 @@ class Period:
 
 
 @dataclass(frozen=True)
-class Contents:
-    """Rows are those of the queries in `report.sql`."""
+class ShownModel:
+    name: str
+    trained_as_of: date
+    importance: dict[str, float]
+    curves: dict[str, Any]
+    descriptions: dict[str, str]  # of its features
 
+
+@dataclass(frozen=True)
+class Contents:
     settings: Settings
     checks: list[checks.Check]
-    days: Sequence[Any]
-    weeks: Sequence[Any]
-    total: Any
-    queue: Any
-    top_alerts: Sequence[Any]
-    capacity: Sequence[Any]
-    champion: Any
-    curves: dict[str, Any]
-    descriptions: dict[str, str]
-    retraining: Any
-    leaderboard: Sequence[Any]
-    drift: Sequence[Any]
-    files: Sequence[Any]
-    file_totals: Any
+    days: Sequence[ChartedDay]
+    weeks: Sequence[figures.WeekFigures]
+    total: figures.TotalFigures | None
+    queue: figures.Queue
+    top_alerts: Sequence[figures.TopAlert]
+    capacity: Sequence[figures.AtCapacity]
+    champion: ShownModel | None
+    retraining: figures.LastSearch | None
+    leaderboard: Sequence[figures.Placing]
+    drift: Sequence[figures.DriftHistory]
+    files: Sequence[figures.RecentFile]
+    file_totals: figures.FileTotals
 
     @property
-    def _claimed_days(self) -> list[Any]:
+    def _claimed_days(self) -> list[ChartedDay]:
         return [day for day in self.days if day.transactions > day.hindsight]
 
     @property
@@ -72,12 +80,12 @@ class Contents:
         return Period([day for day in self._claimed_days if not day.is_settled])
 
     @property
-    def charted_days(self) -> list[Any]:
+    def charted_days(self) -> list[ChartedDay]:
         first = self.days[-1].business_day - timedelta(CHART_DAYS - 1)
         return [day for day in self.days if day.business_day >= first]
 
     @property
-    def charted_capacity(self) -> list[Any]:
+    def charted_capacity(self) -> list[figures.AtCapacity]:
         return [*self.capacity[:: len(self.capacity) // CHART_POINTS + 1], self.capacity[-1]]
 
     @property
@@ -92,7 +100,8 @@ class Contents:
         return "Labels in" if all(day.is_settled for day in days) else "Awaiting labels"
 
     def describe(self, feature: str) -> str:
-        words = self.descriptions.get(feature, feature).removeprefix("the ")
+        descriptions = self.champion.descriptions if self.champion else {}
+        words = descriptions.get(feature, feature).removeprefix("the ")
         return words[:1].upper() + words[1:]
 
 
@@ -104,13 +113,14 @@ def render(contents: Contents) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(axes=axes, count=checks.count, verdict=checks.verdict)
+    environment.globals.update(axes=axes, count=checks.count, conclusion=checks.conclusion)
     environment.filters.update(
         whole=_figure(lambda value: f"{round(value):,}"),
         cents=_figure(lambda value: f"{value:,.2f}"),
         ratio=_figure(lambda value: f"{value:.3f}"),
         percent=_figure(checks.percent),
         rate=checks.rate,
+        without_values=reasons_without_values,
         day=lambda day: f"{day.day} {day:%b %Y}",
     )
     return environment.get_template("report.html").render(report=contents)
