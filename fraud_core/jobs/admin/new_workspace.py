@@ -16,6 +16,7 @@ from fraud_core.features.leakage import giveaway_columns
 from fraud_core.intake.conventions import Undecided
 from fraud_core.intake.header import TableRequest
 from fraud_core.intake.ids import are_long_numbers, hold_card_numbers
+from fraud_core.intake.isolation import isolated
 from fraud_core.intake.profiles import commonest_reasons
 from fraud_core.intake.reading import Reading
 from fraud_core.intake.sample.guess import FEATURE_LISTS, Guess, guess_settings
@@ -51,7 +52,8 @@ def init_workspace(
     except ValidationError:
         raise FraudError(f"{encoding} is not an encoding. Use a name such as cp1252.") from None
     request = TableRequest("file", file, file.max_gigabytes, max_rows=ROWS_TO_GUESS_FROM)
-    guess = guess_settings(read_table(sample, request, config.parent).cells, chosen or {})
+    table = isolated(read_table, file.max_gigabytes)(sample, request, config.parent)
+    guess = guess_settings(table.cells, chosen or {})
     if encoding:
         guess.file["encoding"] = encoding
     facts = _try_out(guess, sample, config.parent)
@@ -66,7 +68,8 @@ def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
         settings = Settings.model_validate({"columns": guess.columns, "file": file})
     except ValidationError as error:
         raise FraudError(f"Name other columns: {error.errors()[0]['msg']}.") from None
-    read = partial(read_transactions, sample, settings, secrets.token_bytes(32), scratch=scratch)
+    reader = isolated(read_transactions, settings.file.max_gigabytes)
+    read = partial(reader, sample, settings, secrets.token_bytes(32), scratch=scratch)
     try:
         reading = _read_somehow(read, guess)
     except Refused as refusal:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from fraud_core.errors import Refused
+from fraud_core.intake.isolation import isolated
 from fraud_core.intake.label_file import read_labels
 from fraud_core.intake.profiles import bad_rows
 from fraud_core.intake.reading import Faults
@@ -41,7 +42,8 @@ def store_labels(
     key = secrets.checked_card_key(workspace, tx)
     formats = facts.recall(tx, "label_formats") or {}
     last_day = tx.row("facts.clock").last_day
-    reading = read_labels(batch.path, settings, key, formats, batch.scratch)
+    read = isolated(read_labels, settings.file.max_gigabytes)
+    reading = read(batch.path, settings, key, formats, batch.scratch)
     reading = stored_ids.for_labels(tx, reading, key)
     day = pl.col("reported_at").dt.convert_time_zone(settings.timezone).dt.date()
     ahead = reading.rows.with_columns(day=day).filter(pl.col("day") > (last_day or date.min))

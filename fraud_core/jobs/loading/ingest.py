@@ -11,6 +11,7 @@ import polars as pl
 
 from fraud_core.errors import FraudError, Refused
 from fraud_core.intake import validation
+from fraud_core.intake.isolation import isolated
 from fraud_core.intake.transaction_file import read_transactions
 from fraud_core.jobs.loading import batches, secrets, stored_ids
 from fraud_core.jobs.night.bookkeeping import publish_settings
@@ -54,7 +55,8 @@ def store_transactions(
     with ThreadPoolExecutor(1) as checker:
         checker.submit(validation.preload)
         formats = facts.recall(tx, "transaction_formats") or {}
-        reading = read_transactions(batch.path, settings, key, formats, batch.scratch)
+        read = isolated(read_transactions, settings.file.max_gigabytes)
+        reading = read(batch.path, settings, key, formats, batch.scratch)
         reading = stored_ids.for_transactions(tx, reading, settings, key)
         found = repeats.sort_out(tx, reading.rows.drop(settings.columns.life))
         batch.reading = reading = reading.rejecting(found.rejects)
