@@ -43,8 +43,9 @@ START = date(2020, 1, 1)
 SET_UP = """
 ALTER TABLE fraud.transactions ADD merchant text;
 INSERT INTO fraud.models (model_id, name, status, trained_as_of, recipe, metrics, facts,
-    feature_spec, tuned_threshold)
-VALUES ('m', 'given', 'retired', '2020-01-01', '{}', '{}', '{}', '{}', 0.5);
+    feature_spec, tuned_threshold, first_day, last_day, last_instant, last_batch_id)
+VALUES ('m', 'given', 'retired', '2020-01-01', '{}', '{}', '{}', '{}', 0.5,
+    '2000-01-01', '2000-01-01', '2000-01-01', 0);
 INSERT INTO fraud.batches (batch_id, kind, file_name, digest, read_under, status)
 VALUES (1, 'daily', '', '', '', 'loaded');
 """

@@ -59,9 +59,9 @@ def ours(
         validate = np.flatnonzero(np.isin(train, fold.validate))
         folds.append(Fold(positions, fold.train_is_fraud[learns], validate))
     seen = replace(data, features=data.features[train], rows=data.rows[train], folds=tuple(folds))
-    outcome = retrain(seen, settings, champion=None, recipes=recipes)
-    print(f"  chose {outcome.recipe.name}", flush=True)
-    return outcome.bundle.probability(data.features[test], data.rows["loss"].to_numpy()[test])
+    model = retrain(seen, settings, champion=None, recipes=recipes)[0].winner.model
+    print(f"  chose {model.recipe.name}", flush=True)
+    return model.bundle.probability(data.features[test], data.rows["loss"].to_numpy()[test])
 
 
 @cached

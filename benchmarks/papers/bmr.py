@@ -9,7 +9,8 @@ from scipy import stats
 
 from benchmarks.papers import study
 from benchmarks.papers.study import COSTS, Cell, Figures, Results
-from fraud_core.decisions.costs import decide, savings
+from fraud_core.decisions.costs import savings
+from fraud_core.decisions.policy import Policy
 from fraud_core.models.calibration import fit_calibrator
 from fraud_core.models.rows import sigmoid
 from fraud_core.models.zoo import SELECTORS
@@ -79,9 +80,9 @@ def tested(steps: str, model: str, full: bool, seed: int) -> dict[str, Figures]:
     own = sigmoid(raw - fitted.members[0].shift)
     alerts = {
         SAVINGS[0]: own >= 0.5,
-        SAVINGS[1]: decide(own, later.loss, COSTS),
-        SAVINGS[2]: decide(calibrator.probability(raw, later.loss), later.loss, COSTS),
-        "savings": decide(later.is_fraud.astype(float), later.loss, COSTS),
+        SAVINGS[1]: Policy(costs=COSTS).alerts(own, later.loss),
+        SAVINGS[2]: Policy(costs=COSTS).alerts(calibrator.probability(raw, later.loss), later.loss),
+        "savings": Policy(costs=COSTS).alerts(later.is_fraud.astype(float), later.loss),
     }
     ratios = {
         name: savings(a, later.is_fraud, later.loss, COSTS).ratio for name, a in alerts.items()

@@ -1,11 +1,11 @@
-"""The cost rule: what a fraud loses, what an alert saves, and when to raise one."""
+"""Money: what a fraud loses, and what an alert saves."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from fraud_core.arrays import Flags, Floats
-from fraud_core.settings.money import Costs, Decision
+from fraud_core.settings.money import Costs
 
 
 def alertable(amount: Floats, approved: Flags) -> Flags:
@@ -23,23 +23,6 @@ def expected_saving(probability: Floats | Flags, loss: Floats, costs: Costs) -> 
     return probability * loss * costs.recovery_rate - costs.review
 
 
-def decide(
-    probability: Floats,
-    loss: Floats,
-    costs: Costs,
-    decision: Decision | None = None,
-    tuned_threshold: float = 0.5,
-) -> Flags:
-    """Which transactions to alert on: by Bayes minimum risk, unless `decision` says otherwise."""
-    if decision is None or decision.rule == "bayes_minimum_risk":
-        worth_it = expected_saving(probability, loss, costs) >= 0
-    elif decision.rule == "fixed_threshold":
-        worth_it = probability >= decision.threshold
-    else:
-        worth_it = probability >= tuned_threshold
-    return worth_it & (loss > 0)
-
-
 @dataclass(frozen=True)
 class Savings:
     """A period's money, by the labels, if every alert is acted on."""
@@ -55,10 +38,14 @@ class Savings:
 
 
 def savings(
-    alerted: Flags, is_fraud: Flags, loss: Floats, costs: Costs, weight: Floats | None = None
+    reviewed: Flags | Floats,
+    is_fraud: Flags,
+    loss: Floats,
+    costs: Costs,
+    weight: Floats | None = None,
 ) -> Savings:
-    """`weight` is the number of transactions that each sampled row stands for."""
+    """A sampled row stands for `weight` transactions, of which a share may be `reviewed`."""
     weight = np.ones(len(loss)) if weight is None else weight
     gain = weight * expected_saving(is_fraud, loss, costs)
     no_alerts = float((weight * loss)[is_fraud].sum())
-    return Savings(float(gain[alerted].sum()), no_alerts, no_alerts - float(gain[loss > 0].sum()))
+    return Savings(float(gain @ reviewed), no_alerts, no_alerts - float(gain[loss > 0].sum()))

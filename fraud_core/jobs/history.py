@@ -7,7 +7,7 @@ from itertools import groupby
 import polars as pl
 
 from fraud_core.features import matrix, window
-from fraud_core.features.spec import CARD, FeatureSpec
+from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs import timekeeping
 from fraud_core.store import parts
 from fraud_core.store.database import Transaction
@@ -60,9 +60,3 @@ def by_night(of_parts: Iterable[Part]) -> Iterator[list[Part]]:
         return part.business_day, part.first_night
 
     return (list(group) for _, group in groupby(sorted(of_parts, key=key), key))
-
-
-def card_numbers() -> pl.Expr:
-    """A small integer for each card. A row with no card gets one of its own."""
-    of_cards = pl.col(CARD).rank("dense").cast(pl.Int64)
-    return pl.coalesce(of_cards, pl.len() + pl.int_range(1, pl.len() + 1))

@@ -7,6 +7,7 @@ with a label column or a label file has arrived since.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import compress
@@ -71,6 +72,13 @@ class Labels:
             .otherwise("reported_day")
         ).sort("rank")
         self._files = files
+
+    def with_verdicts(self, verdicts: pl.DataFrame) -> "Labels":
+        """With a backtest's verdicts (row_id, is_fraud, first_night) in place of those stored."""
+        other = copy(self)
+        reports = self._labels.filter(~pl.col("is_verdict"))
+        other._labels = pl.concat([reports, verdicts.with_columns(is_verdict=True)], how="diagonal")
+        return other
 
     def known(self, night: date, arrived_by: date | None = None) -> Known:
         """A retraining by day also has what came since the night ran: it passes `arrived_by`."""

@@ -7,11 +7,14 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.models.provenance import Provenance
 from fraud_core.training.dataset import Fold, TrainingSet
 
 
 def pack(data: TrainingSet) -> bytes:
-    about = [len(data.folds), data.as_of.isoformat(), data.feature_spec, data.facts]
+    described = [each.model_dump(mode="json") for each in (data.spec, data.provenance)]
+    about = [len(data.folds), data.as_of.isoformat(), *described]
     parts = [json.dumps(about).encode(), _parquet(data.features), _parquet(data.rows)]
     arrays = [np.frombuffer(part, np.uint8) for part in parts]
     arrays += [part for fold in data.folds for part in vars(fold).values()]
@@ -23,14 +26,14 @@ def pack(data: TrainingSet) -> bytes:
 def unpack(packed: bytes) -> TrainingSet:
     with np.load(io.BytesIO(packed)) as archive:
         about, features, rows, *arrays = archive.values()
-    count, as_of, feature_spec, facts = json.loads(about.tobytes())
+    count, as_of, spec, provenance = json.loads(about.tobytes())
     return TrainingSet(
         pl.read_parquet(features.tobytes()),
         pl.read_parquet(rows.tobytes()),
         tuple(Fold(*arrays[3 * n : 3 * n + 3]) for n in range(count)),
         date.fromisoformat(as_of),
-        feature_spec,
-        facts,
+        FeatureSpec.model_validate(spec),
+        Provenance.model_validate(provenance),
     )
 
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
 
 import polars as pl
 
 from fraud_core.arrays import Flags
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.models.provenance import Provenance
 from fraud_core.models.rows import Positions
 
 
@@ -21,23 +22,17 @@ class Fold:
 class TrainingSet:
     """`features` and `rows` are aligned, oldest first, and no two folds validate the same row.
 
-    `features` has Float32 and String columns, with nulls. `rows` has `occurred_at`,
-    `business_day`, `is_fraud`, `loss`, `weight` (how many transactions the row stands for) and
-    `card` (an integer; each row has its own where there are no cards).
+    `features` has Float32 and String columns, with nulls. `rows` has `transaction_id`,
+    `occurred_at`, `business_day`, `is_fraud`, `loss`, `weight` (how many transactions the row
+    stands for) and `card` (an integer; each row has its own where there are no cards).
     """
 
     features: pl.DataFrame
     rows: pl.DataFrame
     folds: tuple[Fold, ...]
     as_of: date
-    feature_spec: dict[str, Any]  # stored with the model, so scoring computes the same features
-    # For the model's record: first_day, last_day, mature_rows, frauds, maturity_days, gap_days,
-    # and `fingerprint`, which changes only when the mature rows or their labels do.
-    facts: dict[str, Any]
-
-    @property
-    def last_instant(self) -> datetime:
-        return self.rows["occurred_at"][-1]
+    spec: FeatureSpec  # stored with the model, so that scoring computes the same features
+    provenance: Provenance
 
     def rows_through(self, instant: datetime) -> int:
         return int((self.rows["occurred_at"] <= instant).sum())

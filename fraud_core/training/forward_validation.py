@@ -14,22 +14,25 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fraud_core.arrays import Flags, Floats
 from fraud_core.decisions import costs as money
+from fraud_core.decisions.policy import Policy
+from fraud_core.decisions.scoring import Model
 from fraud_core.errors import CannotTrain
 from fraud_core.models import calibration, pipeline
 from fraud_core.models.recipe import Recipe
 from fraud_core.models.rows import Positions
-from fraud_core.settings.money import Costs, Decision
+from fraud_core.settings.money import Rule
 from fraud_core.training import measures
 from fraud_core.training.dataset import Fold, TrainingSet
 from fraud_core.training.measures import Difference
 
 MIN_OF_EACH_CLASS = pipeline.LEAST_FRAUDS + calibration.LEAST_FRAUDS
 ENOUGH_TO_CALIBRATE = 100  # frauds
-FADE = 0.25
-SAVINGS_UNDER = {
+FADE = 0.25  # what a stretch of rows counts for in calibration, beside the next
+SAVINGS_UNDER: dict[str, Rule] = {
     "savings_ratio": "bayes_minimum_risk",
     "savings_ratio_fixed": "fixed_threshold",
     "savings_ratio_tuned": "tuned_threshold",
@@ -49,11 +52,11 @@ class Forecast:
         return Forecast(self.rows[kept], self.probability[kept], self.tuned_threshold[kept])
 
 
-class Validation:
+class ForwardValidation:
     """Raw scores are arrays over all of the data's rows, NaN where no fit has scored the row."""
 
-    def __init__(self, data: TrainingSet, costs: Costs, decision: Decision, seed: int) -> None:
-        self.data, self.costs, self.decision, self.seed = data, costs, decision, seed
+    def __init__(self, data: TrainingSet, policy: Policy, seed: int) -> None:
+        self.data, self.policy, self.costs, self.seed = data, policy, policy.costs, seed
         self.is_fraud: Flags = data.rows["is_fraud"].to_numpy()
         self.loss: Floats = data.rows["loss"].to_numpy()
         self.weight: Floats = data.rows["weight"].to_numpy()
@@ -106,6 +109,11 @@ class Validation:
     def forecast(self, raw: Floats) -> Forecast:
         return self._calibrated(raw, self.folds)
 
+    def forecast_by(self, model: Model, rows: Positions) -> Forecast:
+        """What a finished model says of these rows."""
+        probability = model.bundle.probability(self.data.features[rows], self.loss[rows])
+        return Forecast(rows, probability, np.full(len(rows), model.tuned_threshold))
+
     def preview(self, raw: Floats) -> Forecast:
         """The folds scored so far, and the warm-up calibrated on itself: never to be reported."""
         first = replace(self.folds[0], validate=self.warm_up.validate)
@@ -117,25 +125,25 @@ class Validation:
         folds = [forecast.only(fold.validate) for fold in self.folds]
         return {
             **{
-                name: self._savings(forecast, self.decision.model_copy(update={"rule": rule})).ratio
+                name: self._savings(forecast, self.policy.under(rule)).ratio
                 for name, rule in SAVINGS_UNDER.items()
             },
-            "savings_ratio_by_fold": [self._savings(fold, self.decision).ratio for fold in folds],
+            "savings_ratio_by_fold": [self._savings(fold, self.policy).ratio for fold in folds],
             **measures.detection(
                 forecast.probability,
-                self._alerts(forecast, self.decision),
+                self._reviewed(forecast, self.policy),
                 self.is_fraud[rows],
                 self.weight[rows],
             ),
         }
 
     def savings_gain(self, one: Forecast, other: Forecast, rivals: int = 1) -> Difference:
-        """The difference in savings ratio on the rows that both cover, under the decision rule."""
+        """The difference in savings ratio on the rows that both cover, under the policy."""
         one, other = one.only(other.rows), other.only(one.rows)
         rows = one.rows
-        more = self._alerts(one, self.decision).astype(int) - self._alerts(other, self.decision)
+        more = self._reviewed(one, self.policy) - self._reviewed(other, self.policy)
         worth = money.expected_saving(self.is_fraud[rows], self.loss[rows], self.costs)
-        period = self._savings(one, self.decision)
+        period = self._savings(one, self.policy)
         plain = min(period.cost_of_no_alerts, period.cost_of_all_alerts) or 1.0
         by_row = more * worth * self.weight[rows] / plain
         return measures.paired_difference(by_row, self.card[rows], rivals)
@@ -153,7 +161,18 @@ class Validation:
         return measures.paired_difference((theirs - ours) * share, self.card[one.rows], rivals)
 
     def saved(self, forecast: Forecast) -> float:
-        return self._savings(forecast, self.decision).saved
+        return self._savings(forecast, self.policy).saved
+
+    def saved_by_rule(self, forecast: Forecast) -> float:
+        """If every alert were reviewed, whatever the capacity."""
+        unlimited = self.policy.model_copy(update={"daily_capacity": None})
+        return self._savings(forecast, unlimited).saved
+
+    def alerts(self, forecast: Forecast, policy: Policy | None = None) -> Flags:
+        """Those that the rule raises, whatever the capacity."""
+        thresholds: Any = forecast.tuned_threshold  # one for each row, as each fold has its own
+        loss = self.loss[forecast.rows]
+        return (policy or self.policy).alerts(forecast.probability, loss, thresholds)
 
     def _calibrated(self, raw: Floats, folds: list[Fold]) -> Forecast:
         pieces = []
@@ -164,15 +183,24 @@ class Validation:
             pieces.append((rows, probability, np.full(len(rows), threshold)))
         return Forecast(*map(np.concatenate, zip(*pieces, strict=True)))
 
-    def _alerts(self, forecast: Forecast, decision: Decision) -> Flags:
-        thresholds: Any = forecast.tuned_threshold  # one for each row, as each fold has its own
-        loss = self.loss[forecast.rows]
-        return money.decide(forecast.probability, loss, self.costs, decision, thresholds)
+    def _reviewed(self, forecast: Forecast, policy: Policy) -> Floats:
+        """The share of each row that is alerted, and within its day's capacity."""
+        is_alert = self.alerts(forecast, policy)
+        rows, probability = forecast.rows[is_alert], forecast.probability[is_alert]
+        alerts = self.data.rows[rows].with_columns(
+            in_hindsight=False,
+            expected_saving=pl.Series(
+                money.expected_saving(probability, self.loss[rows], self.costs)
+            ),
+        )
+        share = np.zeros(len(is_alert))
+        share[is_alert] = policy.share_reviewed(alerts)
+        return share
 
-    def _savings(self, forecast: Forecast, decision: Decision) -> money.Savings:
-        rows, alerted = forecast.rows, self._alerts(forecast, decision)
+    def _savings(self, forecast: Forecast, policy: Policy) -> money.Savings:
+        rows, reviewed = forecast.rows, self._reviewed(forecast, policy)
         return money.savings(
-            alerted, self.is_fraud[rows], self.loss[rows], self.costs, self.weight[rows]
+            reviewed, self.is_fraud[rows], self.loss[rows], self.costs, self.weight[rows]
         )
 
 

@@ -5,6 +5,7 @@ import json
 from importlib import metadata
 from typing import Any
 
+from fraud_core.models.provenance import RunProvenance
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings.money import Costs
 from fraud_core.training.dataset import TrainingSet
@@ -25,12 +26,19 @@ def content_digest(data: TrainingSet) -> str:
     arrays = [frame.hash_rows().to_numpy() for frame in frames]
     arrays += [part for fold in data.folds for part in vars(fold).values()]
     sums = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays]
-    return digest(data.feature_spec, sums)
+    return digest(data.spec.model_dump(), sums)
 
 
-def model_id(content: str, recipe: Recipe, costs: Costs, seed: int) -> str:
+def basis(data: TrainingSet, costs: Costs) -> str:
+    """Of the mature rows, their labels, the features and the costs."""
+    features = (data.spec.model_dump(), data.features.columns)
+    return digest(data.provenance.fingerprint, *features, costs.model_dump())
+
+
+def model_id(run: RunProvenance, recipe: Recipe) -> str:
     """After an upgrade the same recipe is another model, which must not replace the stored one."""
-    return digest(content, recipe.model_dump(), costs.model_dump(), seed, library_versions())
+    fit = (recipe.model_dump(), run.costs.model_dump(), run.seed)
+    return digest(run.content, *fit, library_versions())
 
 
 def library_versions() -> dict[str, str]:

@@ -11,8 +11,8 @@ from fraud_core.settings.data import stored_name
 from fraud_core.training.dataset import TrainingSet
 
 
-def refuse_giveaways(data: TrainingSet, settings: Settings) -> None:
-    features = describe(data.feature_spec).values()
+def refuse_leaking_columns(data: TrainingSet, settings: Settings) -> None:
+    features = describe(data.spec.model_dump()).values()
     shown_by = {feature.source: feature.name for feature in features if feature.source}
     # An entity is no feature itself. How busy it is tells its values apart, and uses no label.
     entities = [name for name, role in settings.columns.roles.items() if role == "entity"]

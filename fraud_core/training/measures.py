@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from fraud_core.arrays import Flags, Floats
@@ -57,6 +58,14 @@ def best_threshold(
     return float(levels[max(best - 1, 0) : best + 1].mean())
 
 
+def best_amount_threshold(rows: pl.DataFrame, costs: Costs) -> float:
+    """The loss above which alerting on everything would have saved most on these rows."""
+    is_fraud, loss, weight = (rows[name].to_numpy() for name in ("is_fraud", "loss", "weight"))
+    # `best_threshold` takes scores below 1, and answers 1 for "never".
+    level = best_threshold(loss / (1 + loss), is_fraud, loss, weight, costs)
+    return level / (1 - level) if level < 1 else float("inf")
+
+
 def ranking(score: Floats, is_fraud: Flags, weight: Floats) -> dict[str, float | None]:
     from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -69,11 +78,11 @@ def ranking(score: Floats, is_fraud: Flags, weight: Floats) -> dict[str, float |
 
 
 def detection(
-    probability: Floats, alerted: Flags, is_fraud: Flags, weight: Floats
+    probability: Floats, reviewed: Floats, is_fraud: Flags, weight: Floats
 ) -> dict[str, float | None]:
     """The usual classification figures, each None where these rows leave it undefined."""
     frauds, genuine = float(weight[is_fraud].sum()), float(weight[~is_fraud].sum())
-    alerts, caught = float(weight[alerted].sum()), float(weight[alerted & is_fraud].sum())
+    alerts, caught = float(weight @ reviewed), float(weight @ (reviewed * is_fraud))
     both = frauds and genuine
     return ranking(probability, is_fraud, weight) | {
         "log_loss": float(np.average(log_loss_by_row(probability, is_fraud), weights=weight)),

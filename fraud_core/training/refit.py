@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from fraud_core.arrays import Floats
+from fraud_core.decisions.scoring import Model
 from fraud_core.models.bundle import Bundle
 from fraud_core.training.dataset import Fold
-from fraud_core.training.forward_validation import MIN_OF_EACH_CLASS, Validation
+from fraud_core.training.forward_validation import MIN_OF_EACH_CLASS, ForwardValidation
 from fraud_core.training.sampling import draw
 from fraud_core.training.trials import Trial
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 NEARLY_ALL = 0.85  # of the frauds before a fold
 SAMPLE_ROWS = 20_000
+EVEN_SHARES = 6  # of the sample drawn evenly, to about two for frauds and risky rows
 EXPLAINED_ROWS = 200
 TIMED_ROWS = 2000
 
@@ -25,20 +27,20 @@ TIMED_ROWS = 2000
 @dataclass(frozen=True)
 class Refit:
     trial: Trial
-    bundle: Bundle
-    tuned_threshold: float
+    model: Model
 
 
-def refit(validation: Validation, trial: Trial) -> Refit:
+def refit(validation: ForwardValidation, trial: Trial) -> Refit:
     rows = np.arange(len(validation.loss))
     log.info("Refitting %s on all %s rows", trial.recipe.name, f"{len(rows):,}")
     fitted = validation.fit(trial.recipe, rows, validation.is_fraud)
     raw = _scores_like_the_final_fit(validation, trial)
     calibrator, threshold = validation.calibrate(raw, rows, validation.is_fraud)
-    return Refit(trial, Bundle(fitted, calibrator), threshold)
+    bundle, spec = Bundle(fitted, calibrator), validation.data.spec
+    return Refit(trial, Model(trial.recipe, bundle, threshold, validation.costs, spec))
 
 
-def _scores_like_the_final_fit(validation: Validation, trial: Trial) -> Floats:
+def _scores_like_the_final_fit(validation: ForwardValidation, trial: Trial) -> Floats:
     """Slow labels leave a fold's fit far weaker than the final one, which its calibrator would
     overstate. The last two folds are then scored again, by fits on all the rows before them.
     """
@@ -55,7 +57,7 @@ def _scores_like_the_final_fit(validation: Validation, trial: Trial) -> Floats:
     return raw
 
 
-def validation_sample(validation: Validation, trial: Trial) -> pl.DataFrame:
+def validation_sample(validation: ForwardValidation, trial: Trial) -> pl.DataFrame:
     """Validation rows with their out-of-fold probability, weighted to stand for all of them."""
     assert trial.raw is not None
     forecast = validation.forecast(trial.raw)
@@ -63,10 +65,10 @@ def validation_sample(validation: Validation, trial: Trial) -> pl.DataFrame:
     # Drawn towards the rows that curves and thresholds turn on, and weighted back.
     is_fraud, weight = validation.is_fraud[rows], validation.weight[rows]
     rarity = np.where(is_fraud, 1.0, forecast.probability) / max(weight @ is_fraud, 1.0)
-    kept, boost = draw(weight * (rarity + 6 / weight.sum()), SAMPLE_ROWS, validation.seed)
-    facts = validation.data.rows[rows[kept]].select("is_fraud", "loss", "business_day")
+    kept, boost = draw(weight * (rarity + EVEN_SHARES / weight.sum()), SAMPLE_ROWS, validation.seed)
+    outcomes = validation.data.rows[rows[kept]].select("is_fraud", "loss", "business_day")
     return validation.data.features[rows[kept]].with_columns(
-        *facts, weight=weight[kept] * boost, probability=forecast.probability[kept]
+        *outcomes, weight=weight[kept] * boost, probability=forecast.probability[kept]
     )
 
 

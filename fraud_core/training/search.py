@@ -1,18 +1,21 @@
-"""A retraining's steps, which need no database: try each recipe, pick one, judge it, refit."""
+"""A retraining's steps, which need no database: try each recipe, pick one, refit, and check it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import BaseModel
 
+from fraud_core.decisions.policy import Policy
 from fraud_core.errors import CannotTrain
-from fraud_core.models.bundle import Bundle
+from fraud_core.models.provenance import RunProvenance
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings import Settings
-from fraud_core.settings.money import Costs, Decision
-from fraud_core.training import candidates, selection
+from fraud_core.training import candidates, holds, identity, selection
 from fraud_core.training.dataset import TrainingSet
-from fraud_core.training.forward_validation import Validation
-from fraud_core.training.promotion import Champion, Ruling, judge
+from fraud_core.training.forward_validation import ForwardValidation
+from fraud_core.training.measures import Difference
+from fraud_core.training.promotion import Champion, propose
 from fraud_core.training.refit import Refit, refit
 from fraud_core.training.trials import Trial, blend_trials, find, stopped, try_recipe
 
@@ -23,8 +26,7 @@ class Plan(BaseModel, frozen=True):
     entrants: tuple[Recipe, ...]  # those that can win; the first sets the pace for the rest
     champion: Recipe | None
     blend: bool
-    costs: Costs
-    decision: Decision
+    policy: Policy
     seed: int
 
     @classmethod
@@ -33,8 +35,7 @@ class Plan(BaseModel, frozen=True):
             entrants=tuple(entrants),
             champion=champion,
             blend=settings.training.blend,
-            costs=settings.costs,
-            decision=settings.decision,
+            policy=Policy.of(settings),
             seed=settings.training.seed,
         )
 
@@ -50,27 +51,81 @@ class Plan(BaseModel, frozen=True):
         needed = [self.to_fit[0], *(member for each in self.compared for member in each.members)]
         return recipe != self.champion and recipe not in needed
 
-    def validation(self, data: TrainingSet) -> Validation:
-        return Validation(data, self.costs, self.decision, self.seed)
-
 
 @dataclass(frozen=True)
 class Conclusion:
     trials: list[Trial]
     winner: Refit
-    successor: Refit | None  # the model that has earned promotion, which may not be the winner
-    ruling: Ruling
+    successor: Refit | None  # to replace the champion; it may not be the winner
+    reason: str
+    gain: Difference | None  # the winner's savings ratio less the champion's
+    doubts: list[str]  # about the successor; with any, it is held for a person
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """The model to promote or, where the champion stays, the search's winner."""
+class Search:
+    def __init__(self, data: TrainingSet, plan: Plan) -> None:
+        self.data, self.plan = data, plan
+        self.validation = ForwardValidation(data, plan.policy, plan.seed)
 
-    recipe: Recipe
-    bundle: Bundle
-    tuned_threshold: float
-    promote: bool
-    conclusion: Conclusion
+    @cached_property
+    def provenance(self) -> RunProvenance:
+        costs = self.plan.policy.costs
+        return RunProvenance(
+            **dict(self.data.provenance),
+            folds=len(self.validation.folds),
+            skipped_folds=self.validation.skipped_folds,
+            costs=costs,
+            seed=self.plan.seed,
+            content=identity.content_digest(self.data),
+            basis=identity.basis(self.data, costs),
+        )
+
+    def try_one(self, recipe: Recipe, ended: list[Trial]) -> Trial:
+        pace = find(ended, self.plan.to_fit[0]) if self.plan.may_drop(recipe) else None
+        return try_recipe(self.validation, recipe, pace)
+
+    def try_the_rest(self, ended: Sequence[Trial] = ()) -> Iterator[Trial]:
+        """A trial of each recipe that has had none, in turn."""
+        trials = list(ended)
+        for recipe in self.plan.to_fit:
+            if not find(trials, recipe):
+                trials.append(self.try_one(recipe, trials))
+                yield trials[-1]
+
+    def conclude(
+        self, trials: list[Trial], champion: Champion | None, label_findings: Sequence[str] = ()
+    ) -> Conclusion:
+        """Blend, choose and refit. A recipe whose refit fails gives way to the next best."""
+        validation = self.validation
+        entrants, trials = self._with_blends(trials)
+        refits: dict[Recipe, Refit] = {}
+        while finished := _finished(trials, entrants):
+            winner = selection.choose(validation, finished)
+            proposal = propose(validation, self.provenance, winner, trials, champion)
+            try:
+                for needed in filter(None, [winner, proposal.successor]):
+                    refits[needed.recipe] = refits.get(needed.recipe) or refit(validation, needed)
+            except Exception as error:
+                trials = [stopped(each, error) if each is needed else each for each in trials]
+                continue
+            successor, doubts = None, list(proposal.doubts)
+            if proposal.successor:
+                successor = refits[proposal.successor.recipe]
+                doubts += holds.doubts(validation, successor, champion, label_findings)
+            best = refits[winner.recipe]
+            return Conclusion(trials, best, successor, proposal.reason, proposal.gain, doubts)
+        raise CannotTrain(_why_none_finished(validation, trials))
+
+    def _with_blends(self, trials: list[Trial]) -> tuple[list[Recipe], list[Trial]]:
+        """The entrants and the trials, with the blends that were asked for and the best one."""
+        validation, entrants = self.validation, list(self.plan.entrants)
+        asked = [recipe for recipe in self.plan.compared if recipe.members]
+        trials = [*trials, *(blend_trials(validation, recipe, trials) for recipe in asked)]
+        best = self.plan.blend and selection.best_blend(validation, _finished(trials, entrants))
+        if best:
+            entrants.append(best.recipe)
+            trials += [] if find(trials, best.recipe) else [best]
+        return entrants, trials
 
 
 def retrain(
@@ -78,41 +133,15 @@ def retrain(
     settings: Settings,
     champion: Champion | None,
     recipes: list[Recipe] | None = None,
-) -> Outcome:
+) -> tuple[Conclusion, Champion | None]:
+    """A whole retraining in memory, and the champion after it if no person steps in."""
     entrants = recipes or candidates.entrants(settings.training)
-    plan = Plan.of(settings, entrants, champion.recipe if champion else None)
-    validation = plan.validation(data)
-    trials: list[Trial] = []
-    for recipe in plan.to_fit:
-        trials.append(try_recipe(validation, recipe, trials[0] if plan.may_drop(recipe) else None))
-    end = conclude(validation, plan, trials, champion)
-    model, promote = end.successor or end.winner, end.successor is not None
-    return Outcome(model.trial.recipe, model.bundle, model.tuned_threshold, promote, end)
-
-
-def conclude(
-    validation: Validation, plan: Plan, trials: list[Trial], champion: Champion | None
-) -> Conclusion:
-    """Blend, choose, judge and refit. A recipe whose refit fails gives way to the next best."""
-    entrants = list(plan.entrants)
-    trials = [*trials, *(blend_trials(validation, r, trials) for r in plan.compared if r.members)]
-    if plan.blend and (blend := selection.best_blend(validation, _finished(trials, entrants))):
-        entrants.append(blend.recipe)
-        trials += [] if find(trials, blend.recipe) else [blend]
-
-    models: dict[Recipe, Refit] = {}
-    while finished := _finished(trials, entrants):
-        winner = selection.choose(validation, finished)
-        ruling = judge(validation, winner, trials, champion)
-        try:
-            for needed in filter(None, [winner, ruling.successor]):
-                models[needed.recipe] = models.get(needed.recipe) or refit(validation, needed)
-        except Exception as error:
-            trials = [stopped(each, error) if each is needed else each for each in trials]
-        else:
-            successor = models[ruling.successor.recipe] if ruling.successor else None
-            return Conclusion(trials, models[winner.recipe], successor, ruling)
-    raise CannotTrain(_why_none_finished(validation, trials))
+    search = Search(data, Plan.of(settings, entrants, champion.recipe if champion else None))
+    end = search.conclude(list(search.try_the_rest()), champion)
+    if end.successor and not end.doubts:
+        trial, model = end.successor.trial, end.successor.model
+        champion = Champion(trial.recipe, data.as_of, search.provenance, trial.metrics, model)
+    return end, champion
 
 
 def _parts(recipe: Recipe) -> tuple[Recipe, ...]:
@@ -124,7 +153,7 @@ def _finished(trials: list[Trial], recipes: list[Recipe]) -> list[Trial]:
     return [trial for trial in found if trial and trial.status == "done"]
 
 
-def _why_none_finished(validation: Validation, trials: list[Trial]) -> str:
+def _why_none_finished(validation: ForwardValidation, trials: list[Trial]) -> str:
     if not validation.folds:
         return (
             f"No model can be validated yet: {trials[0].reason}. "

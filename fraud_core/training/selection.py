@@ -3,7 +3,7 @@
 from fraud_core.models.recipe import Recipe
 from fraud_core.models.zoo import BLEND
 from fraud_core.training.candidates import QUICK, scoring_effort
-from fraud_core.training.forward_validation import Validation
+from fraud_core.training.forward_validation import ForwardValidation
 from fraud_core.training.trials import Trial, blend_trials, forecast_of
 
 MAX_MEMBERS = 3
@@ -12,7 +12,7 @@ LEAST_PRECISION_GAIN = 0.004
 LEAST_LOG_LOSS_SHARE = 0.01
 
 
-def choose(validation: Validation, finished: list[Trial]) -> Trial:
+def choose(validation: ForwardValidation, finished: list[Trial]) -> Trial:
     """The cheapest to score of those that nothing clearly beats, first in money, then in log loss.
 
     A few large frauds decide savings, so the highest figure is often luck. Log loss draws on every
@@ -39,7 +39,7 @@ def choose(validation: Validation, finished: list[Trial]) -> Trial:
     return max(blends, key=_precision, default=simplest)
 
 
-def best_blend(validation: Validation, finished: list[Trial]) -> Trial | None:
+def best_blend(validation: ForwardValidation, finished: list[Trial]) -> Trial | None:
     """Start from the best model that scores quickly, and add the one that helps most, in turn."""
     best_of_each: dict[str, Trial] = {}
     for trial in sorted(finished, key=lambda trial: trial.metrics["log_loss"]):

@@ -11,7 +11,7 @@ from fraud_core.arrays import Floats
 from fraud_core.errors import FraudError
 from fraud_core.models.recipe import Recipe
 from fraud_core.training.candidates import QUICK
-from fraud_core.training.forward_validation import Forecast, Validation
+from fraud_core.training.forward_validation import Forecast, ForwardValidation
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Trial:
     raw: Floats | None = None  # out-of-fold scores, of a trial that is done
 
 
-def try_recipe(validation: Validation, recipe: Recipe, pace: Trial | None = None) -> Trial:
+def try_recipe(validation: ForwardValidation, recipe: Recipe, pace: Trial | None = None) -> Trial:
     """Score every fold, or stop as soon as it is clearly behind `pace`."""
     start = time.perf_counter()
     try:
@@ -48,7 +48,7 @@ def stopped(trial: Trial, error: Exception) -> Trial:
     return replace(trial, status="failed", reason=reason, raw=None)
 
 
-def blend_trials(validation: Validation, recipe: Recipe, trials: list[Trial]) -> Trial:
+def blend_trials(validation: ForwardValidation, recipe: Recipe, trials: list[Trial]) -> Trial:
     """A blend is the mean of its members' scores, so judging it takes no fit."""
     members = [find(trials, member) for member in recipe.members]
     scores = [member.raw for member in members if member and member.raw is not None]
@@ -61,12 +61,12 @@ def find(trials: list[Trial], recipe: Recipe | None) -> Trial | None:
     return next((trial for trial in trials if trial.recipe == recipe), None)
 
 
-def forecast_of(validation: Validation, trial: Trial) -> Forecast:
+def forecast_of(validation: ForwardValidation, trial: Trial) -> Forecast:
     assert trial.raw is not None
     return validation.forecast(trial.raw)
 
 
-def _run(validation: Validation, recipe: Recipe, pace: Trial | None) -> Trial:
+def _run(validation: ForwardValidation, recipe: Recipe, pace: Trial | None) -> Trial:
     raw = np.full(len(validation.loss), np.nan)
     target = validation.preview(pace.raw) if pace and pace.raw is not None else None
     *early, last = validation.warm_up, *validation.folds
@@ -79,12 +79,14 @@ def _run(validation: Validation, recipe: Recipe, pace: Trial | None) -> Trial:
     return _done(validation, recipe, raw)
 
 
-def _done(validation: Validation, recipe: Recipe, raw: Floats) -> Trial:
+def _done(validation: ForwardValidation, recipe: Recipe, raw: Floats) -> Trial:
     metrics = validation.metrics(validation.forecast(raw))
     return Trial(recipe, "done", metrics=metrics, raw=raw)
 
 
-def _behind(validation: Validation, recipe: Recipe, raw: Floats, target: Forecast) -> str | None:
+def _behind(
+    validation: ForwardValidation, recipe: Recipe, raw: Floats, target: Forecast
+) -> str | None:
     so_far = validation.preview(raw)
     if validation.clearly_saves_more(target, so_far, rivals=len(validation.folds)):
         return "clearly lower savings"

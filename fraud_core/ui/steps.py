@@ -102,14 +102,12 @@ def plan_training(workspace: Workspace, options: dict[str, Any]) -> tuple[int, l
     from fraud_core.jobs.retraining import retrain
 
     # Airflow passes on any key of a run's conf, and a mistyped one must not go unheeded.
-    known = [field.name for field in fields(retrain.Request)]
+    known = [field.name for field in fields(retrain.TrainingOptions)]
     if unknown := sorted(options.keys() - known):
         raise RunFailed(f"There is no option {', '.join(unknown)}. Use {', '.join(known)}.")
     if as_of := options.get("as_of"):
         options = options | {"as_of": date.fromisoformat(as_of)}
-    training_run, _ = retrain.plan_training(workspace, retrain.Request(**options))
-    with workspace.transaction() as tx:  # a trial that has ended needs no task
-        return training_run, tx.value("airflow.waiting_trials", run_id=training_run)
+    return retrain.plan_training(workspace, retrain.TrainingOptions(**options))
 
 
 @step

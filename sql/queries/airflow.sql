@@ -26,10 +26,5 @@ SELECT stacktrace FROM airflow.import_error WHERE timestamp >= %(since)s;
 -- Every run, task and command leaves a row in this table.
 SELECT EXISTS (SELECT FROM airflow.log WHERE dttm < %(before)s);
 
--- name: waiting_trials
-SELECT ARRAY(
-    SELECT trial_id FROM fraud.trials WHERE run_id = %(run_id)s AND status = 'waiting' ORDER BY 1
-);
-
 -- name: now
 SELECT now();

@@ -21,11 +21,11 @@ WITH marked AS (
     UPDATE fraud.scorings SET in_hindsight = true
     FROM fraud.models
     WHERE models.model_id = scorings.model_id AND business_day = ANY (%(days)s::date[]) AND NOT in_hindsight
-        AND business_day <= (facts ->> 'last_day')::date
+        AND business_day <= last_day
         AND (business_day < trained_as_of OR EXISTS (
             SELECT FROM fraud.transactions AS stored
             WHERE stored.business_day = scorings.business_day AND stored.row_id / 1000000 = scorings.part_id
-                AND stored.occurred_at < (facts ->> 'last_instant')::timestamptz
+                AND stored.occurred_at < last_instant
         ))
     RETURNING transactions
 )

@@ -1,38 +1,41 @@
--- name: champion
-SELECT model_id, name, recipe, trained_as_of, feature_spec, tuned_threshold, bundle, facts
+-- name: models
+SELECT
+    model_id, name, status, trained_as_of, recipe, feature_spec AS spec, metrics,
+    facts || jsonb_build_object('last_batch_id', last_batch_id) AS provenance,
+    tuned_threshold, importance, features, libraries, size_bytes, microseconds_a_row, run_id,
+    bundle IS NOT NULL AS is_kept
 FROM fraud.models
-WHERE status = 'champion';
+WHERE status = coalesce(%(status)s, status) AND starts_with(model_id, %(id_start)s)
+ORDER BY created_at DESC, model_id;
 
 -- name: champion_id
 SELECT model_id FROM fraud.models WHERE status = 'champion';
 
--- name: list
-SELECT
-    model_id, name, status, trained_as_of, metrics, size_bytes, microseconds_a_row,
-    bundle IS NOT NULL AS is_kept
-FROM fraud.models
-ORDER BY created_at DESC, model_id;
+-- name: bundle
+SELECT bundle FROM fraud.models WHERE model_id = %(model_id)s;
 
--- name: starting_with
-SELECT * FROM fraud.models WHERE starts_with(model_id, %(start)s) LIMIT 2;
+-- name: sample
+SELECT sample FROM fraud.models WHERE model_id = %(model_id)s;
 
 -- name: add
 INSERT INTO fraud.models (
     model_id, name, status, trained_as_of, recipe, metrics, facts, feature_spec, tuned_threshold,
-    importance, bundle, sample, run_id, features, libraries, size_bytes, microseconds_a_row
+    importance, bundle, sample, run_id, features, libraries, size_bytes, microseconds_a_row,
+    first_day, last_day, last_instant, last_batch_id, assumed_delay_days
 )
 VALUES (
-    %(model_id)s, %(name)s, 'candidate', %(trained_as_of)s, %(recipe)s, %(metrics)s, %(facts)s,
-    %(feature_spec)s, %(tuned_threshold)s, %(importance)s, %(bundle)s, %(sample)s, %(run_id)s,
-    %(features)s, %(libraries)s, %(size_bytes)s, %(microseconds_a_row)s
+    %(model_id)s, %(name)s, 'candidate', %(trained_as_of)s, %(recipe)s, %(metrics)s, %(provenance)s,
+    %(spec)s, %(tuned_threshold)s, %(importance)s, %(bundle)s, %(sample)s, %(run_id)s,
+    %(features)s, %(libraries)s, %(size_bytes)s, %(microseconds_a_row)s,
+    %(first_day)s, %(last_day)s, %(last_instant)s, %(last_batch_id)s, %(assumed_delay_days)s
 )
 ON CONFLICT (model_id) DO UPDATE
-SET (facts, bundle, sample, run_id, libraries, size_bytes, created_at) = (
-    excluded.facts, excluded.bundle, excluded.sample, excluded.run_id, excluded.libraries,
-    excluded.size_bytes, now()
+SET (facts, last_batch_id, assumed_delay_days, bundle, sample, run_id, libraries, size_bytes, created_at) = (
+    excluded.facts, excluded.last_batch_id, excluded.assumed_delay_days, excluded.bundle,
+    excluded.sample, excluded.run_id, excluded.libraries, excluded.size_bytes, now()
 );
 
--- name: crown
+-- name: promote
 UPDATE fraud.models SET status = 'retired' WHERE status = 'champion';
 UPDATE fraud.models SET status = 'champion' WHERE model_id = %(model_id)s;
 INSERT INTO fraud.promotions (model_id, replaced_id, action, reason, promoted_by)
@@ -49,18 +52,20 @@ WHERE model_id = %(model_id)s AND action <> 'rollback'
 ORDER BY promotion_id DESC
 LIMIT 1;
 
--- name: trail
+-- name: promotions
 SELECT * FROM fraud.promotions WHERE %(model_id)s IN (model_id, replaced_id) ORDER BY promotion_id;
 
 -- name: chosen_by_a_person
--- Whether a person made the last change of champion, when this data had been trained on already.
 SELECT action <> 'train' AND EXISTS (
     SELECT FROM fraud.training_runs
-    WHERE facts ->> 'basis' = %(basis)s AND started_at < promoted_at
+    WHERE basis = %(basis)s AND started_at < promoted_at
 )
 FROM fraud.promotions
 ORDER BY promotion_id DESC
 LIMIT 1;
+
+-- name: last_batch_id
+SELECT coalesce(max(batch_id), 0) FROM fraud.batches;
 
 -- name: prune
 -- A model that has served keeps its row, because scores refer to it.

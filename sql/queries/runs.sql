@@ -1,9 +1,33 @@
 -- name: get
-SELECT * FROM fraud.training_runs WHERE run_id = %(run_id)s;
+SELECT run_id, status, as_of, plan, facts AS provenance, winner_id, promoted_id, held_id, held_because, reason
+FROM fraud.training_runs
+WHERE run_id = %(run_id)s;
 
--- name: hold
--- Keeps a run from ending until the transaction does. No row: it has ended already.
+-- name: keep_running
 UPDATE fraud.training_runs SET updated_at = now() WHERE run_id = %(run_id)s AND status = 'running';
+
+-- name: last_ended
+SELECT max(run_id) FROM fraud.training_runs WHERE status <> 'running';
+
+-- name: last_search
+SELECT max(run_id) FROM fraud.training_runs
+WHERE status = 'finished' AND run_id IN (SELECT run_id FROM fraud.trials);
+
+-- name: held
+-- A later run that finds nothing wrong closes the matter, unless it only looked at the past.
+SELECT max(run_id)
+FROM fraud.training_runs AS run
+WHERE held_id IS NOT NULL
+    AND NOT EXISTS (SELECT FROM fraud.promotions WHERE promoted_at > run.updated_at)
+    AND NOT EXISTS (
+        SELECT FROM fraud.training_runs
+        WHERE run_id > run.run_id AND as_of >= run.as_of AND status = 'finished'
+    );
+
+-- name: learned_through
+SELECT max(last_day)
+FROM fraud.training_runs
+WHERE status = 'finished' AND (held_id IS NULL OR held_id IN (SELECT model_id FROM fraud.promotions));
 
 -- name: unfinished_twin
 SELECT max(run_id)
@@ -11,8 +35,7 @@ FROM fraud.training_runs
 WHERE status = 'running' AND search_key = %(search_key)s AND as_of = %(as_of)s AND plan = %(plan)s;
 
 -- name: finished_twin
--- An earlier run of the same search that lost no candidate to a failure, and whose winner is kept.
-SELECT run.run_id, run.winner_id
+SELECT run.run_id
 FROM fraud.training_runs AS run
 JOIN fraud.models ON model_id = run.winner_id AND bundle IS NOT NULL
 WHERE run.search_key = %(search_key)s
@@ -21,8 +44,8 @@ ORDER BY run.run_id DESC
 LIMIT 1;
 
 -- name: start
-INSERT INTO fraud.training_runs (as_of, plan, facts, search_key)
-VALUES (%(as_of)s, %(plan)s, %(facts)s, %(search_key)s)
+INSERT INTO fraud.training_runs (as_of, plan, facts, search_key, last_day, basis)
+VALUES (%(as_of)s, %(plan)s, %(provenance)s, %(search_key)s, %(last_day)s, %(basis)s)
 RETURNING run_id;
 
 -- name: end
@@ -31,6 +54,8 @@ SET status = %(status)s,
     reason = %(reason)s,
     winner_id = %(winner_id)s,
     promoted_id = %(promoted_id)s,
+    held_id = %(held_id)s,
+    held_because = %(held_because)s,
     savings_difference = %(value)s,
     savings_difference_low = %(low)s,
     savings_difference_high = %(high)s,
@@ -75,22 +100,37 @@ SELECT content FROM fraud.training_data WHERE run_id = %(run_id)s AND piece = %(
 -- name: add_trial
 INSERT INTO fraud.trials (run_id, name, recipe) VALUES (%(run_id)s, %(name)s, %(recipe)s);
 
--- name: trial_ids
-SELECT trial_id FROM fraud.trials WHERE run_id = %(run_id)s ORDER BY trial_id;
+-- name: waiting_trial_ids
+SELECT trial_id FROM fraud.trials WHERE run_id = %(run_id)s AND status = 'waiting' ORDER BY trial_id;
 
--- name: trial
-SELECT * FROM fraud.trials WHERE trial_id = %(trial_id)s;
+-- name: waiting_trial
+SELECT run_id, recipe FROM fraud.trials WHERE trial_id = %(trial_id)s AND status = 'waiting';
+
+-- name: ended_trials
+SELECT recipe, status, reason, coalesce(seconds, 0) AS seconds, metrics, raw_scores, is_winner
+FROM fraud.trials
+WHERE run_id = %(run_id)s AND status <> 'waiting'
+ORDER BY trial_id;
 
 -- name: record_trial
-INSERT INTO fraud.trials (run_id, name, recipe, status, reason, metrics, seconds, is_winner, raw_scores)
+INSERT INTO fraud.trials (
+    run_id, name, recipe, status, reason, metrics, seconds, is_winner, raw_scores, savings_ratio,
+    savings_ratio_fixed, savings_ratio_tuned, average_precision, roc_auc, log_loss, g_mean
+)
 VALUES (
     %(run_id)s, %(name)s, %(recipe)s, %(status)s, %(reason)s, %(metrics)s, %(seconds)s,
-    %(is_winner)s, %(raw_scores)s
+    %(is_winner)s, %(raw_scores)s, %(savings_ratio)s, %(savings_ratio_fixed)s,
+    %(savings_ratio_tuned)s, %(average_precision)s, %(roc_auc)s, %(log_loss)s, %(g_mean)s
 )
 ON CONFLICT (run_id, recipe) DO UPDATE
-SET (status, reason, metrics, seconds, is_winner, raw_scores) = (
+SET (
+    status, reason, metrics, seconds, is_winner, raw_scores, savings_ratio, savings_ratio_fixed,
+    savings_ratio_tuned, average_precision, roc_auc, log_loss, g_mean
+) = (
     excluded.status, excluded.reason, excluded.metrics, excluded.seconds, excluded.is_winner,
-    excluded.raw_scores
+    excluded.raw_scores, excluded.savings_ratio, excluded.savings_ratio_fixed,
+    excluded.savings_ratio_tuned, excluded.average_precision, excluded.roc_auc, excluded.log_loss,
+    excluded.g_mean
 );
 
 -- name: leaderboard

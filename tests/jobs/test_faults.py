@@ -17,7 +17,7 @@ from fraud_core.jobs.loading.ingest import ingest_file
 from fraud_core.jobs.night import score
 from fraud_core.jobs.night.nightly import nightly
 from fraud_core.jobs.retraining.champions import promote
-from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from fraud_core.local import postgres
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
@@ -145,7 +145,7 @@ def test_two_nights_at_once_store_and_score_each_transaction_once(make_trained):
 
 
 def test_a_promotion_during_scoring_scores_each_transaction_once(trained, monkeypatch):
-    train(trained, Request(model="logistic"))
+    train(trained, TrainingOptions(model="logistic"))
     ((other,),) = sql(trained, "SELECT model_id FROM fraud.models WHERE status <> 'champion'")
     explain = score.explain
 

@@ -66,7 +66,7 @@ def test_a_label_that_arrives_after_a_night_is_not_known_to_it(trained):
     old = rows_of(3).filter(~pl.col("fraud"))["id"][0]
     label(trained, chargebacks([old], on=day(5)))
     assert old not in known_frauds(trained, day(14)) and old in known_frauds(trained, day(15))
-    frauds = [training_set(trained, as_of).facts["frauds"] for as_of in (day(14), None)]
+    frauds = [training_set(trained, as_of).provenance.frauds for as_of in (day(14), None)]
     assert frauds[1] == frauds[0] + 1
 
 
@@ -127,31 +127,31 @@ def test_a_chargeback_file_alone_is_enough_to_train_on_the_first_day(workspace):
 def test_a_label_feed_that_stops_does_not_teach_that_fraud_stopped(trained):
     ingest(trained, rows_of(14, 19).drop("fraud"))
     score_pending(trained)
-    assert training_set(trained).facts["last_day"] == day(13).isoformat()
+    assert training_set(trained).provenance.last_day == day(13)
     label(trained, TRAFFIC.between(day(14), day(19)).chargebacks)
-    facts = training_set(trained).facts
-    assert facts["last_day"] == day(19 - facts["maturity_days"]).isoformat()
+    data = training_set(trained).provenance
+    assert data.last_day == day(19 - data.maturity_days)
 
 
 def test_a_label_file_does_not_vouch_for_history_loaded_after_it(workspace):
     ingest(workspace, rows_of(0, 9).drop("fraud"), history=True)
     label(workspace, TRAFFIC.between(day(0), day(9)).chargebacks)
     ingest(workspace, rows_of(10, 19).drop("fraud"), history=True)
-    assert training_set(workspace).facts["last_day"] <= day(7).isoformat()
+    assert training_set(workspace).provenance.last_day <= day(7)
 
 
 def test_chargebacks_loaded_before_their_history_cover_it(workspace):
     label(workspace, TRAFFIC.between(day(0), day(13)).chargebacks)
     ingest(workspace, rows_of(0, 13).drop("fraud"), history=True)
-    assert training_set(workspace).facts["last_day"] >= day(9).isoformat()
+    assert training_set(workspace).provenance.last_day >= day(9)
 
 
 def test_a_label_column_that_comes_later_covers_its_rows_from_then_on(trained):
     ingest(trained, rows_of(14, 19).drop("fraud"))
     score_pending(trained)
     ingest(trained, rows_of(14, 19))
-    assert training_set(trained, day(19)).facts["last_day"] == day(13).isoformat()
-    assert training_set(trained).facts["last_day"] == day(17).isoformat()
+    assert training_set(trained, day(19)).provenance.last_day == day(13)
+    assert training_set(trained).provenance.last_day == day(17)
     assert count(trained, "savings_reports WHERE is_covered") == 6
 
 

@@ -10,7 +10,7 @@ from fraud_core.jobs.night import score
 from fraud_core.jobs.night.nightly import nightly
 from fraud_core.jobs.night.score import plan_scoring, score_pending, score_shard
 from fraud_core.jobs.retraining.champions import promote
-from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from fraud_core.jobs.retraining.training_set import training_set
 from fraud_core.models import calibration
 from fraud_core.store import parts
@@ -98,7 +98,7 @@ def test_a_day_sent_again_with_labels_is_covered_though_a_card_was_erased(traine
         assert erase_card(tx, rows_of(17)["card"][0])
     ingest(trained, rows_of(14, 19))
     ingest(trained, rows_of(17).drop("fraud")[:1].with_columns(id=pl.lit("late"), card=None))
-    assert training_set(trained).facts["last_day"] == day(17).isoformat()
+    assert training_set(trained).provenance.last_day == day(17)
 
 
 def test_shards_in_any_order_give_the_scores_of_one_process(make_trained, monkeypatch):
@@ -201,7 +201,7 @@ def test_a_column_named_later_is_empty_for_earlier_rows(make_trained):
 def test_a_new_fee_changes_decisions_but_no_probability(make_trained, make_workspace, monkeypatch):
     monkeypatch.setattr(calibration, "AMOUNT_EVIDENCE", -1e9)  # so that it uses the loss
     before = make_trained()
-    train(before, Request(model="logistic"))
+    train(before, TrainingOptions(model="logistic"))
     ((model_id,),) = sql(before, "SELECT model_id FROM fraud.models WHERE name = 'logistic'")
     if count(before, f"models WHERE model_id = '{model_id}' AND status <> 'champion'"):
         promote(before, model_id)

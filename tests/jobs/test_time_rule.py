@@ -118,7 +118,7 @@ def test_each_fold_learns_only_from_labels_known_at_its_start(trained):
     label(trained, chargebacks(old["id"], on=day(13)))
     data = training_set(trained)
     position = data.rows["occurred_at"].index_of(old["time"][0])
-    assert data.rows["is_fraud"][position] and data.facts["gap_days"] == 2 and len(data.folds) > 1
+    assert data.rows["is_fraud"][position] and data.provenance.gap_days == 2 and len(data.folds) > 1
     for fold in data.folds:
         days = data.rows["business_day"]
         assert (days[fold.validate].min() - days[fold.train].max()).days >= 2
@@ -129,15 +129,15 @@ def test_short_history_gets_a_shorter_gap_and_too_short_says_what_to_do(make_wor
     def with_delay(days):
         return make_workspace(SETTINGS.replace("days = 2", f"days = {days}"), copy_of=trained)
 
-    assert training_set(with_delay(9)).facts["gap_days"] < 9
+    assert training_set(with_delay(9)).provenance.gap_days < 9
     with pytest.raises(CannotTrain, match=r"30 days to mature.*labels.delay_days"):
-        training_set(with_delay(30))
+        training_set(with_delay(30), as_of=day(0))
 
 
 def test_sampled_rows_are_weighted_back(make_trained):
     data = training_set(make_trained(SETTINGS + "[training]\nmax_rows = 1000"))
-    assert len(data.rows) < 1100 < data.facts["mature_rows"] / 2
-    assert data.rows["weight"].sum() == pytest.approx(data.facts["mature_rows"], rel=0.1)
+    assert len(data.rows) < 1100 < data.provenance.mature_rows / 2
+    assert data.rows["weight"].sum() == pytest.approx(data.provenance.mature_rows, rel=0.1)
 
 
 def test_probabilities_add_up_when_the_only_labels_come_5_to_90_days_late(make_workspace):

@@ -7,7 +7,7 @@ import polars as pl
 
 from fraud_core.jobs.loading.chargebacks import load_labels
 from fraud_core.jobs.loading.ingest import ingest_file
-from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from fraud_core.local.simulation.traffic import simulate
 from tests.conftest import sql
 
@@ -55,7 +55,7 @@ def label(workspace, rows, **options):
 
 
 def train_quickly(workspace, **request):
-    return train(workspace, Request(model="xgboost", **request))
+    return train(workspace, TrainingOptions(model="xgboost", **request))
 
 
 def count(workspace, table):

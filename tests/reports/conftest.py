@@ -1,6 +1,6 @@
 import pytest
 
-from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from tests.reports.nights import FIRST_WEEK, HISTORY, SETTINGS, load, rows_of, score
 
 
@@ -8,7 +8,7 @@ from tests.reports.nights import FIRST_WEEK, HISTORY, SETTINGS, load, rows_of, s
 def trained(make_workspace):
     workspace = make_workspace(SETTINGS)
     load(workspace, rows_of(0, HISTORY - 1), history=True)
-    train(workspace, Request(model="logistic"))
+    train(workspace, TrainingOptions(model="logistic"))
     return workspace
 
 

@@ -8,7 +8,7 @@ import pytest
 from fraud_core.jobs.monitoring import notify
 from fraud_core.jobs.monitoring.report import write_report
 from fraud_core.jobs.monitoring.status import read_status
-from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from fraud_core.monitoring.evidence import AsOf, FeatureDrift
 from fraud_core.monitoring.model_checks import drift_checks
 from fraud_core.ui.report.anonymity import reasons_without_values
@@ -30,7 +30,7 @@ def test_no_value_of_an_entity_or_a_category_is_forwarded(make_workspace, monkey
     settings = SETTINGS.replace('"merchant"', '"customer"').replace('"category"', '"account"')
     workspace = make_workspace(settings)
     load(workspace, personal(rows_of(0, HISTORY - 1)), history=True)
-    train(workspace, Request(model="logistic"))
+    train(workspace, TrainingOptions(model="logistic"))
     nights = personal(rows_of(HISTORY, HISTORY + 2))
     commonest = nights["account"].mode()[0]
     score(workspace, nights.with_columns(account=pl.lit(commonest)))

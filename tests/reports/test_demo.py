@@ -6,13 +6,15 @@ import pytest
 
 from fraud_core.errors import FraudError
 from fraud_core.jobs.night.nightly import nightly
-from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from fraud_core.local import demo_workspace
 from tests.conftest import administer, sql, with_database
 
 
 def same_jobs_as(workspace, dag_id):
-    nightly(workspace) if dag_id == "fraud_nightly" else train(workspace, Request(model="logistic"))
+    nightly(workspace) if dag_id == "fraud_nightly" else train(
+        workspace, TrainingOptions(model="logistic")
+    )
 
 
 def test_it_takes_up_where_it_stopped_and_then_changes_nothing(workspace, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from fraud_core.jobs.monitoring.monitor import claim_retraining, monitor
 from fraud_core.jobs.monitoring.status import acknowledge, read_status
 from fraud_core.jobs.night.bookkeeping import update_ledger
 from fraud_core.jobs.night.score import score_pending
-from fraud_core.jobs.retraining.retrain import Request, train
+from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from fraud_core.monitoring.checks import needing_attention
 from fraud_core.store import health
 from tests.conftest import fraud, sql
@@ -61,7 +61,7 @@ def test_drift_is_flagged_then_claimed_once_when_mature_then_rests(running):
     assert claim_retraining(running, f"run {NEXT + 3}")
 
     assert "feature_drift" in urgent(running)
-    train(running, Request(model="logistic"))
+    train(running, TrainingOptions(model="logistic"))
     assert "feature_drift" not in urgent(running)
     monitor(running)
     assert not recorded(running, NEXT + 4, "feature_drift").wants_retraining

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 import psycopg2
-from psycopg2.extras import Json, NamedTupleCursor, execute_values
+from psycopg2.extras import NamedTupleCursor, execute_values
 
 from fraud_core.jobs.night.bookkeeping import publish_settings, update_ledger
 from fraud_core.settings import read_settings
@@ -45,9 +45,10 @@ def train(workspace, model, as_of, last_day):
     sql(
         workspace,
         "INSERT INTO fraud.models (model_id, name, status, trained_as_of, recipe, metrics, facts,"
-        " feature_spec, tuned_threshold)"
-        " VALUES (%s, 'given', 'retired', %s, '{}', '{}', %s, '{}', 0.5)",
-        *(model, day(as_of), Json({"last_day": str(day(last_day))})),
+        " feature_spec, tuned_threshold, first_day, last_day, last_instant, last_batch_id)"
+        " VALUES (%s, 'given', 'retired', %s, '{}', '{}', '{}', '{}', 0.5,"
+        " '2000-01-01', %s, '2000-01-01', 0)",
+        *(model, day(as_of), day(last_day)),
     )
 
 
@@ -67,8 +68,9 @@ def store_scored(tx, settings, number, rows, night=None, model="m1", has_labels=
     tx.cursor.execute(
         """
         INSERT INTO fraud.models (model_id, name, status, trained_as_of, recipe, metrics, facts,
-            feature_spec, tuned_threshold)
-        SELECT %(model)s, 'given', 'retired', %(day)s, '{}', '{}', '{}', '{}', 0.5
+            feature_spec, tuned_threshold, first_day, last_day, last_instant, last_batch_id)
+        SELECT %(model)s, 'given', 'retired', %(day)s, '{}', '{}', '{}', '{}', 0.5,
+            '2000-01-01', '2000-01-01', '2000-01-01', 0
         ON CONFLICT DO NOTHING;
         WITH batch AS (
             INSERT INTO fraud.batches (batch_id, kind, file_name, digest, read_under, status)

@@ -7,10 +7,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.models.provenance import Provenance
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings import Settings
 from fraud_core.training.dataset import Fold, TrainingSet
-from fraud_core.training.search import Plan
+from fraud_core.training.search import Plan, Search, retrain
 from fraud_core.training.trials import Trial
 
 LOGISTIC = Recipe(model="logistic")
@@ -34,6 +36,7 @@ def training_set(size=6000, folds=3, seed=0, gap=0):
     times = pl.Series([datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=n) for n in range(size)])
     rows = pl.DataFrame(
         {
+            "transaction_id": np.arange(size).astype(str),
             "occurred_at": times,
             "business_day": times.dt.date(),
             "is_fraud": is_fraud,
@@ -47,7 +50,19 @@ def training_set(size=6000, folds=3, seed=0, gap=0):
         Fold(np.arange(start - gap), is_fraud[: start - gap], np.arange(start, end))
         for start, end in pairwise(edges)
     )
-    return TrainingSet(features, rows, splits, date(2026, 1, 1), {}, {"fingerprint": "f"})
+    provenance = Provenance(
+        first_day=times[0].date(),
+        last_day=times[-1].date(),
+        last_instant=times[-1],
+        mature_rows=size,
+        frauds=is_fraud.sum(),
+        rows=size,
+        maturity_days=0,
+        gap_days=0,
+        fingerprint="f",
+    )
+    spec = FeatureSpec.of(settings())
+    return TrainingSet(features, rows, splits, date(2026, 1, 1), spec, provenance)
 
 
 def relabelled(data, is_fraud):
@@ -55,8 +70,24 @@ def relabelled(data, is_fraud):
     return replace(data, rows=data.rows.with_columns(is_fraud=is_fraud), folds=folds)
 
 
+def search_of(data, **sections):
+    return Search(data, Plan.of(settings(**sections), [LOGISTIC], None))
+
+
 def validation_of(data, **sections):
-    return Plan.of(settings(**sections), [LOGISTIC], None).validation(data)
+    return search_of(data, **sections).validation
+
+
+def conclusion(data, recipes, champion=None, **sections):
+    return retrain(data, settings(**sections), champion, recipes)[0]
+
+
+def champion_of(data, recipe=LOGISTIC, seen_rows=1000, is_current=False):
+    """Trained on all of the data, but on record as having seen only its first rows."""
+    champion = retrain(data, settings(), None, [recipe])[1]
+    earlier = {"last_instant": data.rows["occurred_at"][seen_rows - 1]}
+    earlier |= {} if is_current else {"basis": "older rows"}
+    return replace(champion, provenance=champion.provenance.model_copy(update=earlier))
 
 
 def trial_with_noise(validation, recipe, noise, seed=0):

@@ -11,17 +11,17 @@ from click.testing import CliRunner
 
 from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.jobs.night.score import score_pending
-from fraud_core.jobs.retraining import champions, succession
+from fraud_core.jobs.retraining import champions, records
 from fraud_core.jobs.retraining.retrain import (
-    Request,
+    TrainingOptions,
     finish_training,
     plan_training,
     run_trial,
     train,
 )
 from fraud_core.settings import read_settings
-from fraud_core.store import bulk, runs
 from fraud_core.store import registry as stored
+from fraud_core.store import runs
 from fraud_core.ui.cli import models as models_cli
 from fraud_core.ui.cli import train as train_cli
 from tests.conftest import sql
@@ -41,7 +41,7 @@ selector = "chi2"
 keep = 1
 """
 )
-LOGISTIC = Request(model="logistic")
+LOGISTIC = TrainingOptions(model="logistic")
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def loaded_once(make_workspace):
 @pytest.fixture(scope="module")
 def trained_once(make_workspace, loaded_once):
     workspace = make_workspace(SETTINGS, copy_of=loaded_once)
-    train(workspace, Request())
+    train(workspace, TrainingOptions())
     return workspace
 
 
@@ -71,6 +71,11 @@ def trained(make_workspace, trained_once):
 def champion(workspace):
     with workspace.transaction() as tx:
         return stored.champion(tx)
+
+
+def bundle(workspace):
+    with workspace.transaction() as tx:
+        return stored.bundle(tx, stored.champion_id(tx))
 
 
 def board(workspace):
@@ -94,12 +99,15 @@ def retrain_a_day_later(workspace, number):
 def test_the_first_model_becomes_champion_with_its_record(trained_once):
     model, (promotion,) = champions.show(trained_once)
     assert (model.status, model.trained_as_of) == ("champion", day(13))
-    assert (model.facts["first_day"], model.facts["last_day"]) == (str(day(0)), str(day(11)))
-    assert model.size_bytes == len(model.bundle) and model.microseconds_a_row > 0
+    assert sql(trained_once, "SELECT first_day, last_day, last_batch_id FROM fraud.models") == [
+        (day(0), day(11), 1)
+    ]
+    assert model.size_bytes == len(bundle(trained_once)) and model.microseconds_a_row > 0
     assert "scikit-learn" in model.libraries
     assert sum(model.importance.values()) == pytest.approx(1)
     extras = {"is_fraud", "weight", "probability", "loss", "business_day"}
-    assert set(bulk.from_blob(model.sample).columns) == {*model.features, *extras}
+    with trained_once.transaction() as tx:
+        assert set(stored.sample(tx, model.model_id).columns) == {*model.features, *extras}
     assert promotion.action == "train" and "database role" in promotion.promoted_by
     assert [row.status for row in board(trained_once)] == ["done", "done", "dropped"]
     assert leftovers(trained_once) == 0
@@ -109,8 +117,8 @@ def test_mapped_tasks_in_any_order_and_retried_give_the_same_result(
     loaded, trained_once, monkeypatch
 ):
     monkeypatch.setattr(runs, "PIECE_BYTES", 50_000)
-    run_id, trial_ids = plan_training(loaded, Request())
-    assert plan_training(loaded, Request()) == (run_id, trial_ids)
+    run_id, trial_ids = plan_training(loaded, TrainingOptions())
+    assert plan_training(loaded, TrainingOptions()) == (run_id, trial_ids)
     assert count(loaded, "training_data") > 1
     for trial_id in [*reversed(trial_ids), *trial_ids]:
         run_trial(loaded, trial_id)
@@ -120,21 +128,21 @@ def test_mapped_tasks_in_any_order_and_retried_give_the_same_result(
     assert finish_training(loaded, run_id) == result and result.promoted
     assert board(loaded) == board(trained_once)
     assert champion(loaded).model_id == champion(trained_once).model_id
-    assert bytes(champion(loaded).bundle) == bytes(champion(trained_once).bundle)
+    assert bundle(loaded) == bundle(trained_once)
     assert leftovers(loaded) == 0
 
 
 def test_a_killed_trial_is_recorded_as_failed_and_tried_again_next_time(loaded):
-    run_id, _ = plan_training(loaded, Request())
+    run_id, _ = plan_training(loaded, TrainingOptions())
     assert finish_training(loaded, run_id).promoted
     assert [(row.status, row.reason) for row in board(loaded)][1:] == [
         ("failed", runs.UNFINISHED)
     ] * 2
-    assert plan_training(loaded, Request())[1]
+    assert plan_training(loaded, TrainingOptions())[1]
 
 
 def test_an_abandoned_run_is_closed_and_its_data_freed(loaded):
-    run_id, _ = plan_training(loaded, Request())
+    run_id, _ = plan_training(loaded, TrainingOptions())
     sql(loaded, "UPDATE fraud.training_runs SET updated_at = now() - interval '2 days'")
     train(loaded, LOGISTIC)
     assert leftovers(loaded) == 0
@@ -144,64 +152,64 @@ def test_an_abandoned_run_is_closed_and_its_data_freed(loaded):
 
 def test_a_rerun_after_kill_9_during_promotion_gives_the_same_champion(loaded, trained_once):
     script = (
-        "import os; from fraud_core.jobs.retraining import train\n"
+        "import os; from fraud_core.jobs.retraining import retrain as train\n"
         "from fraud_core.workspace import Workspace\n"
         "train.runs.end = lambda *_, **__: os.kill(os.getpid(), 9)\n"
-        "train.train(Workspace.open(), train.Request())"
+        "train.train(Workspace.open(), train.TrainingOptions())"
     )
     where = {"FRAUD_CONFIG": str(loaded.config), "FRAUD_DATABASE_URL": loaded.external_url}
     killed = subprocess.run([sys.executable, "-c", script], env=os.environ | where)
     assert killed.returncode == -signal.SIGKILL and champion(loaded) is None
 
-    assert train(loaded, Request()).champion_id == champion(trained_once).model_id
+    assert train(loaded, TrainingOptions()).champion_id == champion(trained_once).model_id
     assert count(loaded, "training_runs") == 1 and leftovers(loaded) == 0
 
 
 def test_two_trainings_at_once_leave_one_champion(loaded):
     with ThreadPoolExecutor() as pool:
-        results = list(pool.map(train, [loaded] * 3, [LOGISTIC, LOGISTIC, Request()]))
+        results = list(pool.map(train, [loaded] * 3, [LOGISTIC, LOGISTIC, TrainingOptions()]))
     assert count(loaded, "promotions") == 1
     assert {result.champion_id for result in results} == {champion(loaded).model_id}
 
 
 def test_a_promotion_during_a_run_is_not_overturned(trained, monkeypatch):
-    rival = train(trained, Request(model="lda")).winner_id
+    rival = train(trained, TrainingOptions(model="lda")).winner_id
 
-    def record(*arguments, record=succession.record):
+    def record(*arguments, record=records.stored_model):
         champions.promote(trained, rival)
         return record(*arguments)
 
-    monkeypatch.setattr(succession, "record", record)
+    monkeypatch.setattr(records, "stored_model", record)
     result = retrain_a_day_later(trained, 14)
     assert result.champion_id == rival and "champion changed" in result.summary
 
 
 def test_scoring_does_not_wait_for_a_promotion(trained):
-    old, new = champion(trained).model_id, train(trained, Request(model="lda")).winner_id
+    old, new = champion(trained).model_id, train(trained, TrainingOptions(model="lda")).winner_id
     ingest(trained, rows_of(14))
     with ThreadPoolExecutor() as pool, trained.transaction() as tx:
-        stored.crown(tx, new, "promote", None)
+        stored.promote(tx, new, "promote", None)
         assert pool.submit(score_pending, trained).result(timeout=60) == len(rows_of(14))
     assert sql(trained, "SELECT DISTINCT model_id FROM fraud.scores") == [(old,)]
     assert champion(trained).model_id == new
 
 
 def test_with_no_new_mature_rows_nothing_is_trained(trained):
-    result = train(trained, Request())
+    result = train(trained, TrainingOptions())
     assert not result.promoted and "no new mature rows" in result.summary
     assert count(trained, "models") == 1 and len(board(trained)) == 3
 
 
 def test_a_model_that_is_asked_for_is_stored_even_if_it_does_not_earn_promotion(trained):
     old = champion(trained)
-    result = train(trained, Request(model="naive_bayes"))
+    result = train(trained, TrainingOptions(model="naive_bayes"))
     assert result.champion_id == old.model_id != result.winner_id
     assert f"fraud models promote {result.winner_id}" in result.summary
     (run,) = sql(trained, "SELECT * FROM fraud.training_runs WHERE run_id = %s", result.run_id)
     assert run.savings_difference_low < run.savings_difference < run.savings_difference_high
 
     ingest(trained, rows_of(14), history=True)
-    result = train(trained, Request(model="naive_bayes"))
+    result = train(trained, TrainingOptions(model="naive_bayes"))
     assert result.promoted and champion(trained).recipe == old.recipe
     assert champion(trained).trained_as_of == day(14)
 
@@ -222,8 +230,8 @@ def test_changed_columns_or_costs_bring_a_refit(trained, changed):
 
 def test_a_champion_that_no_longer_loads_is_rebuilt(trained, trained_once):
     sql(trained, "UPDATE fraud.models SET bundle = 'spoilt'")
-    train(trained, Request())
-    assert bytes(champion(trained).bundle) == bytes(champion(trained_once).bundle)
+    train(trained, TrainingOptions())
+    assert bundle(trained) == bundle(trained_once)
 
 
 def test_manual_promotion_waits_for_a_person_but_not_for_the_first_model(loaded):
@@ -263,7 +271,7 @@ def test_when_no_candidate_can_be_trained_the_champion_stays(trained):
     old = champion(trained).model_id
     impossible = BASE + '[[training.candidates]]\nmodel = "logistic"\nparams = { C = -1 }'
     with pytest.raises(CannotTrain, match=r"logistic\(C=-1\)"):
-        train(with_settings(trained, impossible), Request())
+        train(with_settings(trained, impossible), TrainingOptions())
     assert champion(trained).model_id == old and leftovers(trained) == 0
 
 

@@ -7,15 +7,13 @@ from fraud_core.models.recipe import Recipe
 from fraud_core.models.zoo import MODELS
 from fraud_core.settings.training import Training
 from fraud_core.training import candidates, selection
-from fraud_core.training.promotion import Champion, InService, judge
-from fraud_core.training.refit import refit
-from fraud_core.training.search import retrain
-from fraud_core.training.trials import Trial, try_recipe
+from fraud_core.training.trials import try_recipe
 from tests.training.made_up import (
     LOGISTIC,
     ONE_FEATURE,
     XGBOOST,
-    settings,
+    champion_of,
+    conclusion,
     training_set,
     trial_with_noise,
     validation_of,
@@ -27,7 +25,7 @@ NETWORK = Recipe(model="mlp")
 
 
 def outcomes(result):
-    return {trial.recipe: trial for trial in result.conclusion.trials}
+    return {trial.recipe: trial for trial in result.trials}
 
 
 def test_the_default_zoo_has_four_models_with_and_without_resampling():
@@ -55,11 +53,11 @@ def test_a_misspelt_candidate_is_refused_with_the_choices(grid):
 
 
 def test_a_weak_candidate_is_dropped_early_unless_it_is_the_champion():
-    trial = outcomes(retrain(DATA, settings(), None, [LOGISTIC, ONE_FEATURE]))[ONE_FEATURE]
+    trial = outcomes(conclusion(DATA, [LOGISTIC, ONE_FEATURE]))[ONE_FEATURE]
     assert trial.status == "dropped" and "than logistic after" in trial.reason
-    result = retrain(DATA, settings(), Champion(ONE_FEATURE), [LOGISTIC, ONE_FEATURE])
+    result = conclusion(DATA, [LOGISTIC, ONE_FEATURE], champion_of(DATA, ONE_FEATURE))
     assert outcomes(result)[ONE_FEATURE].status == "done"
-    assert (result.recipe, result.promote) == (LOGISTIC, True)
+    assert result.successor.model.recipe == LOGISTIC
 
 
 @pytest.mark.parametrize("breaks_from", [0, len(DATA.rows)], ids=["first fit", "refit"])
@@ -71,15 +69,15 @@ def test_a_candidate_that_fails_is_recorded_and_stops_nothing(monkeypatch, break
 
     monkeypatch.setattr(pipeline, "fit", fit)
     other = Recipe(model="logistic", params={"C": 0.2})
-    result = retrain(DATA, settings(), None, [LOGISTIC, other])
+    result = conclusion(DATA, [LOGISTIC, other])
     failed = outcomes(result)[LOGISTIC]
     assert (failed.status, failed.reason) == ("failed", "MemoryError: no room")
-    assert result.recipe == other
+    assert result.winner.model.recipe == other
 
 
 def test_the_same_data_and_seed_give_the_same_model():
     first, again, reseeded = (
-        retrain(DATA, settings(training={"seed": seed}), None, [XGBOOST]).bundle.to_bytes()
+        conclusion(DATA, [XGBOOST], training={"seed": seed}).winner.model.bundle.to_bytes()
         for seed in (1, 1, 2)
     )
     assert first == again != reseeded
@@ -115,49 +113,3 @@ def test_a_model_that_scores_slowly_must_be_clearly_better():
     equal, worse = (trial_with_noise(VALIDATION, LOGISTIC, noise) for noise in (0.01, 2))
     assert selection.choose(VALIDATION, [network, equal]) is equal
     assert selection.choose(VALIDATION, [network, worse]) is network
-
-
-class TestPromotion:
-    sharp = trial_with_noise(VALIDATION, XGBOOST, 0)
-    close = trial_with_noise(VALIDATION, LOGISTIC, 0.3)
-    blunt = trial_with_noise(VALIDATION, LOGISTIC, 5)
-
-    def ruling(self, defender, **champion):
-        return judge(VALIDATION, self.sharp, [self.sharp, defender], Champion(LOGISTIC, **champion))
-
-    def in_service(self, trial, seen_rows=1000):
-        model = refit(VALIDATION, try_recipe(VALIDATION, trial))
-        return InService(model.bundle, model.tuned_threshold, seen_rows)
-
-    def test_a_new_recipe_needs_an_interval_above_zero(self):
-        clear, unclear = self.ruling(self.blunt), self.ruling(self.close)
-        assert clear.successor is self.sharp and clear.gain.low > 0
-        assert unclear.successor is self.close and unclear.gain.low < 0 < unclear.gain.high
-        ratios = [trial.metrics["savings_ratio"] for trial in (self.sharp, self.blunt)]
-        assert clear.gain.value == pytest.approx(ratios[0] - ratios[1])
-
-    def test_with_no_new_rows_the_champion_stays(self):
-        assert self.ruling(self.close, is_current=True).successor is None
-
-    def test_a_refit_that_is_clearly_worse_than_the_champion_does_not_take_over(self):
-        def successor(trial, **seen):
-            champion = Champion(LOGISTIC, in_service=self.in_service(LOGISTIC, **seen))
-            return judge(VALIDATION, trial, [trial], champion).successor
-
-        assert successor(self.close) is self.close
-        assert successor(self.blunt) is None
-        # Rows that the champion learned from prove nothing in its favour.
-        assert successor(self.blunt, seen_rows=len(DATA.rows)) is self.blunt
-
-    def test_when_its_recipe_cannot_be_fitted_the_champion_itself_must_be_beaten(self):
-        skipped = Trial(LOGISTIC, "skipped", "too few frauds")
-        strong, weak = self.in_service(LOGISTIC), self.in_service(ONE_FEATURE)
-        assert self.ruling(skipped, in_service=strong).successor is None
-        assert self.ruling(skipped, in_service=weak).successor is self.sharp
-        assert self.ruling(skipped, is_usable=False).successor is self.sharp
-
-    def test_savings_are_compared_under_the_configured_rule(self):
-        never = {"rule": "fixed_threshold", "threshold": 1.0}
-        validation = validation_of(DATA, decision=never)
-        ruling = judge(validation, self.sharp, [self.sharp, self.blunt], Champion(LOGISTIC))
-        assert ruling.gain.value == 0 and ruling.successor is self.blunt

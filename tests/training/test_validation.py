@@ -11,13 +11,11 @@ from fraud_core.models import calibration
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings.money import Costs
 from fraud_core.training import archive, measures, refit
-from fraud_core.training.promotion import Champion
-from fraud_core.training.search import retrain
 from fraud_core.training.trials import forecast_of, try_recipe
 from tests.training.made_up import (
     LOGISTIC,
+    conclusion,
     relabelled,
-    settings,
     training_set,
     true_log_odds,
     validation_of,
@@ -61,7 +59,7 @@ def test_only_real_rows_that_the_fit_never_saw_are_calibrated_on_and_measured(mo
         return fit_calibrator(raw, is_fraud, loss, weight)
 
     monkeypatch.setattr(calibration, "fit_calibrator", watch)
-    trial = retrain(data, settings(), None, [EVERY_STEP]).conclusion.winner.trial
+    trial = conclusion(data, [EVERY_STEP]).winner.trial
 
     validation = validation_of(data)
     unseen = np.full(3000, np.nan)
@@ -102,8 +100,8 @@ def test_slow_labels_do_not_make_the_final_model_overstate_fraud():
     half_known = (
         replace(f, train_is_fraud=f.train_is_fraud & (f.train % 2 == 0)) for f in data.folds
     )
-    model = retrain(replace(data, folds=tuple(half_known)), settings(), None, [LOGISTIC])
-    total = model.bundle.probability(data.features, data.rows["loss"].to_numpy()).sum()
+    model = conclusion(replace(data, folds=tuple(half_known)), [LOGISTIC])
+    total = model.winner.model.bundle.probability(data.features, data.rows["loss"].to_numpy()).sum()
     assert total == pytest.approx(data.rows["is_fraud"].sum(), rel=0.15)
 
 
@@ -123,11 +121,13 @@ def test_a_weighted_sample_gives_the_figures_and_probabilities_of_the_whole():
     rows = whole.rows[kept].with_columns(weight=np.where(is_fraud[kept], 1.0, 4.0))
     sample = replace(whole, features=whole.features[kept], rows=rows, folds=folds)
 
-    full, sampled = (retrain(data, settings(), None, [LOGISTIC]) for data in (whole, sample))
+    full, sampled = (conclusion(data, [LOGISTIC]) for data in (whole, sample))
     for name in ("savings_ratio", "average_precision", "expected_frauds"):
-        expected = full.conclusion.winner.trial.metrics[name]
-        assert sampled.conclusion.winner.trial.metrics[name] == pytest.approx(expected, rel=0.1)
-    total = sampled.bundle.probability(whole.features, whole.rows["loss"].to_numpy()).sum()
+        expected = full.winner.trial.metrics[name]
+        assert sampled.winner.trial.metrics[name] == pytest.approx(expected, rel=0.1)
+    total = sampled.winner.model.bundle.probability(
+        whole.features, whole.rows["loss"].to_numpy()
+    ).sum()
     assert total == pytest.approx(is_fraud.sum(), rel=0.1)
 
 
@@ -142,16 +142,16 @@ def test_a_fold_with_too_few_frauds_is_left_out_with_a_reason(frauds):
         f"fold 1 has too few known frauds to learn from ({frauds},"
         in (validation_of(data).skipped_folds[0])
     )
-    winner = retrain(data, settings(), None, [LOGISTIC]).conclusion.winner
+    winner = conclusion(data, [LOGISTIC]).winner
     assert len(winner.trial.metrics["savings_ratio_by_fold"]) == 2
     with pytest.raises(CannotTrain, match=r"too few known frauds.*fraud ingest --history"):
-        retrain(replace(data, folds=data.folds[:1]), settings(), Champion(LOGISTIC), [LOGISTIC])
+        conclusion(replace(data, folds=data.folds[:1]), [LOGISTIC])
 
 
 def test_figures_that_are_undefined_are_null():
     data = training_set(3000, folds=1)
     data = relabelled(data, data.rows["is_fraud"].to_numpy() & (np.arange(3000) < 1200))
-    metrics = retrain(data, settings(), None, [LOGISTIC]).conclusion.winner.trial.metrics
+    metrics = conclusion(data, [LOGISTIC]).winner.trial.metrics
     assert [metrics[name] for name in ("savings_ratio", "roc_auc", "recall")] == [None] * 3
     json.dumps(metrics, allow_nan=False)
 
@@ -195,6 +195,6 @@ def test_a_training_set_survives_packing():
     data = training_set(500, folds=4)
     back = archive.unpack(archive.pack(data))
     assert back.features.equals(data.features) and back.rows.equals(data.rows)
-    assert (back.as_of, back.facts) == (data.as_of, data.facts)
+    assert (back.as_of, back.spec, back.provenance) == (data.as_of, data.spec, data.provenance)
     for one, other in zip(back.folds, data.folds, strict=True):
         assert all(map(np.array_equal, vars(one).values(), vars(other).values()))

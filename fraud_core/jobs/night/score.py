@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fraud_core.decisions.policy import Policy
 from fraud_core.decisions.reasons import explain
 from fraud_core.decisions.scoring import Model, decide
 from fraud_core.errors import NoModel
-from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History, by_night
 from fraud_core.jobs.night.bookkeeping import publish_settings
 from fraud_core.settings import Settings
@@ -54,8 +54,9 @@ def score_shard(workspace: Workspace, part_ids: list[int]) -> int:
     settings = workspace.settings
     with workspace.transaction() as tx:
         champion = _champion(tx, settings)
+        bundle = registry.bundle(tx, champion.model_id)
         due = tx.rows("parts.due", part_ids=part_ids)
-    scorer = _Scorer(champion, settings)
+    scorer = _Scorer(champion, bundle, settings)
     scored = 0
     for night in by_night(due):
         with workspace.transaction() as tx:
@@ -69,20 +70,20 @@ def _champion(tx: Transaction, settings: Settings) -> Any:
     waiting = f"{tx.value('parts.count_unscored'):,} transactions are waiting"
     if champion is None:
         raise NoModel(f"There is no model yet, so {waiting}. Run `fraud train`.")
-    if why := FeatureSpec(**champion.feature_spec).why_unusable(settings):
+    if why := champion.spec.why_unusable(settings):
         raise NoModel(f"The champion {why}, so {waiting}. Run `fraud train`, or undo the change.")
     return champion
 
 
 class _Scorer:
-    def __init__(self, champion: Any, settings: Settings) -> None:
+    def __init__(self, champion: Any, bundle: bytes, settings: Settings) -> None:
         self.champion = champion
         self.settings = settings
         # The model's library is imported on one core while the other reads history.
         loader = ThreadPoolExecutor(1)
-        self._loading = loader.submit(Model.load, champion)
+        self._loading = loader.submit(champion.load, bundle)
         loader.shutdown(wait=False)
-        self.history = History(FeatureSpec(**champion.feature_spec))
+        self.history = History(champion.spec)
 
     @property
     def model(self) -> Model:
@@ -92,7 +93,7 @@ class _Scorer:
         day = night[0].business_day
         rows = self.history.read_rows(tx, night)
         features = self.history.features(tx, rows, self.history.read_labels(tx, day, day))
-        decided = decide(rows, features, self.model, self.settings)
+        decided = decide(rows, features, self.model, Policy.of(self.settings))
         decided = decided.with_columns(
             model_id=pl.lit(self.champion.model_id),
             part_id=pl.col("row_id") // parts.ROW_IDS_A_PART,
@@ -108,17 +109,13 @@ class _Scorer:
 
     def _save(self, tx: Transaction, part: Any, rows: pl.DataFrame, features: pl.DataFrame) -> None:
         decision = self.settings.decision
-        thresholds = {
-            "fixed_threshold": decision.threshold,
-            "tuned_threshold": self.champion.tuned_threshold,
-        }
         sampled = np.random.default_rng(0).permutation(len(rows))[:DRIFT_SAMPLE_ROWS]
         tx.execute(
             "parts.record_scoring",
             part_id=part.part_id,
             model_id=self.champion.model_id,
             rule=decision.rule,
-            threshold=thresholds.get(decision.rule),
+            threshold=Policy.of(self.settings).threshold(self.champion.tuned_threshold),
             **self.settings.costs.model_dump(),
             transactions=len(rows),
             alertable=(rows["loss"] > 0).sum(),

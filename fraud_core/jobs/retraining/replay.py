@@ -1,30 +1,36 @@
 """Past nights again, each with only what it knew. No live score or alert is touched."""
 
 import logging
-from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
-from psycopg2.extras import Json
 
-from fraud_core.decisions.scoring import Model, decide, within_capacity
+from fraud_core.decisions.policy import Policy
+from fraud_core.decisions.scoring import Model, decide
 from fraud_core.errors import CannotTrain, FraudError
-from fraud_core.features.spec import FeatureSpec
-from fraud_core.jobs.history import History, by_night, card_numbers
-from fraud_core.jobs.retraining.champions import find_fit_for_service
+from fraud_core.features.spec import CARD
+from fraud_core.jobs import timekeeping
+from fraud_core.jobs.history import History, by_night
+from fraud_core.jobs.retraining import champions
 from fraud_core.jobs.retraining.training_set import replayed_training_set
-from fraud_core.jobs.timekeeping import maturity_days
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings import Settings
-from fraud_core.store import bulk
+from fraud_core.store import backtests, nights, parts
+from fraud_core.store.backtests import Backtest
 from fraud_core.store.database import Transaction
-from fraud_core.training import search
+from fraud_core.store.parts import Part
+from fraud_core.training import search, short_history
+from fraud_core.training.backtest_figures import measure_backtest
 from fraud_core.training.dataset import TrainingSet
-from fraud_core.training.judging import judge_replay
-from fraud_core.training.leakage_guard import refuse_giveaways
-from fraud_core.training.measures import best_threshold
-from fraud_core.training.promotion import Champion, InService
+from fraud_core.training.leakage_guard import refuse_leaking_columns
+from fraud_core.training.measures import best_amount_threshold
+from fraud_core.training.promotion import Champion
+from fraud_core.training.simulated_review import Reviewers
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -38,127 +44,139 @@ class Replay:
     top_k: int = 100
     recipes: list[Recipe] | None = None  # unset: those that `fraud train` tries
     stored_model: str | None = None  # its id, or "champion": nothing is trained
+    verdict_error_rate: float | None = None  # unset: no verdict is simulated
 
 
-@dataclass(frozen=True)
-class _Serving:
-    model: Model
-    amount_threshold: float
-    # Of a model that the replay trained:
-    recipe: Recipe | None = None
-    fingerprint: str = ""
-    last_instant: datetime = datetime.min
+def backtest(workspace: Workspace, replay: Replay) -> tuple[int, Backtest, pl.DataFrame]:
+    """Returns its id, its record and its results. Scored days wait on disk, not in memory."""
+    policy = Policy.of(workspace.settings)
+    with TemporaryDirectory(prefix="backtest-") as folder:
+        files, totals = [], []
+        with workspace.transaction(snapshot=True) as tx:
+            replayer = _Replayer(tx, workspace.settings, replay)
+            for number, day in enumerate(replayer.days()):
+                files.append(Path(folder, f"{number}.parquet"))
+                day.write_parquet(files[-1])
+                judged = day.filter("is_judged")
+                totals.append((len(day), len(judged), judged["is_fraud"].sum()))
 
-    def champion(self, data: TrainingSet) -> Champion | None:
-        seen_rows = data.rows_through(self.last_instant)
-        fitted = InService(self.model.bundle, self.model.tuned_threshold, seen_rows)
-        is_current = self.fingerprint == data.facts["fingerprint"]
-        return Champion(self.recipe, is_current, in_service=fitted) if self.recipe else None
+        def judged_days() -> Iterator[pl.DataFrame]:
+            return filter(len, (pl.read_parquet(file).filter("is_judged") for file in files))
 
-
-def backtest(workspace: Workspace, replay: Replay) -> tuple[Any, pl.DataFrame]:
-    """Returns its row of `fraud.backtests`, and its results."""
-    settings = workspace.settings
-    with workspace.transaction(snapshot=True) as tx:
-        rows, models = _replay(tx, settings, replay)
-    judged = rows.filter("is_judged").with_columns(card=card_numbers())
-    results = judge_replay(judged, settings.costs, replay.top_k) if len(judged) else pl.DataFrame()
-    with workspace.transaction() as tx:
-        record = tx.row(
-            "backtests.add",
+        results = measure_backtest(judged_days, policy.costs, replay.top_k)
+        scored, mature, frauds = (int(sum(counts)) for counts in zip(*totals, strict=True))
+        record = Backtest(
             first_day=replay.first_day,
             last_day=replay.last_day,
-            models=Json(models),
-            **settings.costs.model_dump(),
-            daily_capacity=settings.review.daily_capacity,
+            models=replayer.models,
             top_k=replay.top_k,
-            transactions=len(rows),
-            judged=len(judged),
-            frauds=judged["is_fraud"].sum(),
+            transactions=scored,
+            judged=mature,
+            frauds=frauds,
+            verdict_error_rate=replay.verdict_error_rate,
+            assumed_delay_days=max(replayer.assumed_delays, default=None),
         )
-        its_id = pl.lit(record.backtest_id, pl.Int64).alias("backtest_id")
-        scores = rows.select(its_id, "transaction_id", "business_day", "probability", "is_alert")
-        bulk.copy_in(tx, "fraud.backtest_scores", scores)
-        if len(results):
-            bulk.copy_in(tx, "fraud.backtest_results", results.with_columns(its_id))
-    return record, results
+        with workspace.transaction() as tx:
+            backtest_id = backtests.add(tx, record, policy, results)
+            for file in files:
+                backtests.add_scores(tx, backtest_id, pl.read_parquet(file))
+    return backtest_id, record, results
 
 
-def _replay(
-    tx: Transaction, settings: Settings, replay: Replay
-) -> tuple[pl.DataFrame, dict[str, str]]:
-    parts = tx.rows(
-        "parts.between", batch_id=None, first_day=replay.first_day, last_day=replay.last_day
-    )
-    clock = tx.row("facts.clock")
-    if not parts:
-        stored = f"{clock.first_day} to {clock.last_day}" if clock.last_day else "none yet"
-        raise FraudError(f"No transactions are stored for those days. The stored days: {stored}.")
+class _Replayer:
+    def __init__(self, tx: Transaction, settings: Settings, replay: Replay) -> None:
+        self.tx, self.settings, self.replay, self.policy = tx, settings, replay, Policy.of(settings)
+        self.models: dict[str, str] = {}
+        self.assumed_delays: list[int] = []  # see `short_history`
+        self.champion: Champion | None = None
+        capacity, seed = self.policy.daily_capacity, settings.training.seed
+        self.reviewers = Reviewers(capacity, replay.verdict_error_rate, seed)
+        self.amount_reviewers = Reviewers(capacity, None, seed)
+        self.parts = parts.between(tx, replay.first_day, replay.last_day)
+        self._read_truth()
+        self._retrain(replay.first_day)
 
-    serving = _first_model(tx, settings, replay)
-    history = History(serving.model.spec)
-    labels = history.read_labels(tx, replay.first_day, replay.last_day)
-    trained_for = replay.first_day
-    models, nights = {trained_for.isoformat(): serving.model.name}, []
-    for night in by_night(parts):
-        day = night[0].business_day
-        if not replay.stored_model and 0 < replay.retrain_every <= (day - trained_for).days:
-            trained_for = day
-            serving = _train(settings, _data_before(tx, settings, day), replay, serving)
-            models[day.isoformat()] = serving.model.name
-        rows = history.read_rows(tx, night)
-        features = history.features(tx, rows, labels)
-        rows = decide(rows, features, serving.model, settings)
-        above = (pl.col("loss") >= serving.amount_threshold) & (pl.col("loss") > 0)
-        nights.append(rows.drop(list(history.spec.roles)).with_columns(above_threshold=above))
-        log.info("%s: %s transactions replayed", day, f"{len(rows):,}")
+    def days(self) -> Iterator[pl.DataFrame]:
+        every = 0 if self.replay.stored_model else self.replay.retrain_every
+        for day, its_parts in groupby(self.parts, lambda part: part.business_day):
+            if 0 < every <= (day - self.trained_for).days:
+                self._retrain(day)
+            yield self._score(list(its_parts))
 
-    truth = History(FeatureSpec.of(settings)).read_labels(tx, replay.first_day, replay.last_day)
-    today = truth.known(clock.last_day, arrived_by=date.max)
-    capacity = settings.review.daily_capacity
-    rows = pl.concat(nights).with_columns(
-        is_alert=within_capacity("is_alert", "expected_saving", capacity),
-        above_threshold=within_capacity("above_threshold", "loss", capacity),
-        is_fraud=truth.known(date.max).is_fraud(),
-        is_judged=today.is_settled(maturity_days(tx, settings)),
-    )
-    return rows, models
+    def _read_truth(self) -> None:
+        """Which rows are fraud, and which parts can be judged, by today's labels."""
+        tx, replay, stored = self.tx, self.replay, nights.days(self.tx)
+        if not self.parts or stored.first_day is None or stored.last_day is None:
+            days = f"{stored.first_day} to {stored.last_day}" if stored.last_day else "none yet"
+            raise FraudError(f"No transactions are stored for those days. The stored days: {days}.")
+        delay_days = self.settings.labels.delay_days
+        labels = timekeeping.read_labels(tx, replay.first_day, replay.last_day, delay_days)
+        today = labels.known(stored.last_day, arrived_by=date.max)
+        maturity = timekeeping.maturity_days(tx, self.settings)
+        judged = today.settled(self.parts, maturity)
+        if not judged and short_history.is_short(stored.first_day, stored.last_day, maturity):
+            days_assumed = short_history.assumed_delay_days(stored.first_day, stored.last_day)
+            judged = today.settled([part for part in self.parts if part.has_labels], days_assumed)
+            self.assumed_delays += [days_assumed] if judged else []
+        self.judged_part_ids = [part.part_id for part in judged]
+        self.is_fraud = labels.known(date.max).is_fraud()
 
+    def _retrain(self, day: date) -> None:
+        stored = self._stored_model() if self.replay.stored_model else None
+        data = self._data_before(day)
+        self.trained_for = day
+        self.amount_threshold = best_amount_threshold(data.rows, self.policy.costs)
+        if model := stored or self._new_champion(data):
+            self.model, self.history = model, History(model.spec)
+            self.labels = self.history.read_labels(self.tx, day, self.replay.last_day)
+            self.models[day.isoformat()] = model.recipe.name
 
-def _first_model(tx: Transaction, settings: Settings, replay: Replay) -> _Serving:
-    if not replay.stored_model:
-        return _train(settings, _data_before(tx, settings, replay.first_day), replay, None)
-    stored = find_fit_for_service(tx, settings, replay.stored_model)
-    if stored.trained_as_of >= replay.first_day:
-        raise FraudError(
-            f"That model was trained as of {stored.trained_as_of}, so it has seen those nights. "
-            "Start the backtest after that day."
+    def _stored_model(self) -> Model:
+        stored = champions.find(self.tx, self.replay.stored_model or "champion")
+        if stored.trained_as_of >= self.replay.first_day:
+            raise FraudError(
+                f"That model was trained as of {stored.trained_as_of}, so it has seen those "
+                "nights. Start the backtest after that day."
+            )
+        return champions.load(self.tx, self.settings, stored)
+
+    def _data_before(self, day: date) -> TrainingSet:
+        as_of, verdicts = day - timedelta(1), self.reviewers.verdicts
+        try:
+            data = replayed_training_set(self.tx, self.settings, as_of, verdicts)
+        except CannotTrain as error:
+            raise CannotTrain(f"No model could have scored {day}; start later. {error}") from None
+        if data.provenance.assumed_delay_days is not None:
+            self.assumed_delays.append(data.provenance.assumed_delay_days)
+        return data
+
+    def _new_champion(self, data: TrainingSet) -> Model | None:
+        refuse_leaking_columns(data, self.settings)
+        old = self.champion
+        end, self.champion = search.retrain(data, self.settings, old, self.replay.recipes)
+        if end.doubts:
+            log.warning("The refit as of %s is held: %s.", data.as_of, "; ".join(end.doubts))
+        return self.champion.model if self.champion and self.champion is not old else None
+
+    def _score(self, its_parts: list[Part]) -> pl.DataFrame:
+        """One business day, over the nights that its rows arrived for."""
+        scored = []
+        for night in by_night(its_parts):
+            verdicts = self.reviewers.verdicts
+            labels = self.labels if verdicts is None else self.labels.with_verdicts(verdicts)
+            rows = self.history.read_rows(self.tx, night)
+            features = self.history.features(self.tx, rows, labels)
+            rows = decide(rows, features, self.model, self.policy).drop(list(self.model.spec.roles))
+            scored.append(rows.with_columns(is_fraud=self.is_fraud))
+            self.reviewers.review(pl.concat(scored))
+        day, loss = pl.concat(scored), pl.col("loss")
+        log.info("%s: %s transactions replayed", its_parts[0].business_day, f"{len(day):,}")
+        is_large = (loss >= self.amount_threshold) & (loss > 0)
+        by_amount = day.with_columns(is_alert=is_large, expected_saving=loss)
+        return day.select(
+            *("transaction_id", "business_day", "probability", "loss", "is_fraud"),
+            card=pl.coalesce(CARD, pl.format("row {}", "row_id")),
+            is_alert=self.reviewers.reached(day),
+            above_threshold=self.amount_reviewers.reached(by_amount),
+            is_judged=(pl.col("row_id") // parts.ROW_IDS_A_PART).is_in(self.judged_part_ids),
         )
-    data = _data_before(tx, settings, replay.first_day)
-    return _Serving(Model.load(stored), _amount_threshold(data, settings))
-
-
-def _data_before(tx: Transaction, settings: Settings, day: date) -> TrainingSet:
-    try:
-        return replayed_training_set(tx, settings, day - timedelta(1))
-    except CannotTrain as error:
-        raise CannotTrain(f"No model could have scored {day}; start later. {error}") from None
-
-
-def _train(settings: Settings, data: TrainingSet, replay: Replay, old: _Serving | None) -> _Serving:
-    refuse_giveaways(data, settings)
-    found = search.retrain(data, settings, old.champion(data) if old else None, replay.recipes)
-    threshold = _amount_threshold(data, settings)
-    if old and not found.promote:
-        return replace(old, amount_threshold=threshold)
-    spec = FeatureSpec(**data.feature_spec)
-    model = Model(found.recipe.name, found.bundle, found.tuned_threshold, settings.costs, spec)
-    return _Serving(model, threshold, found.recipe, data.facts["fingerprint"], data.last_instant)
-
-
-def _amount_threshold(data: TrainingSet, settings: Settings) -> float:
-    """The loss above which alerting on everything would have saved most on the training rows."""
-    is_fraud, loss, weight = (data.rows[name].to_numpy() for name in ("is_fraud", "loss", "weight"))
-    # The search takes scores below 1, and answers 1 for "never".
-    level = best_threshold(loss / (1 + loss), is_fraud, loss, weight, settings.costs)
-    return level / (1 - level) if level < 1 else float("inf")

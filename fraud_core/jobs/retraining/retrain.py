@@ -5,30 +5,26 @@ takes it up, so an interrupted retraining loses only the trial that was running.
 """
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import date
-from typing import Any
-
-import numpy as np
-from psycopg2.extras import Json
 
 from fraud_core.errors import CannotTrain, FraudError
-from fraud_core.jobs.retraining import succession
-from fraud_core.jobs.retraining.leaderboard import Result, result_of
-from fraud_core.models.recipe import Recipe
+from fraud_core.jobs.retraining import records
+from fraud_core.jobs.retraining.leaderboard import RunSummary, summarise
+from fraud_core.settings import Settings
 from fraud_core.store import registry, runs
 from fraud_core.store.database import Transaction
-from fraud_core.training import archive, candidates, identity
-from fraud_core.training.dataset import TrainingSet
-from fraud_core.training.search import Plan, conclude
-from fraud_core.training.trials import Trial, try_recipe
+from fraud_core.store.registry import StoredModel
+from fraud_core.training import archive, candidates, identity, promotion
+from fraud_core.training.search import Conclusion, Plan, Search
+from fraud_core.training.trials import Trial, find
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Request:
+class TrainingOptions:
     as_of: date | None = None
     zoo: str = "default"
     model: str | None = None
@@ -36,175 +32,151 @@ class Request:
     selector: str | None = None
 
 
-def train(workspace: Workspace, request: Request) -> Result:
-    run_id, trial_ids, data = _start(workspace, request)
-    for trial_id in trial_ids:
-        run_trial(workspace, trial_id, data)
-    return finish_training(workspace, run_id, data)
-
-
-def plan_training(workspace: Workspace, request: Request) -> tuple[int, list[int]]:
-    """Start a run whose trials can run anywhere, in any order. None: there is nothing to do."""
-    run_id, trial_ids, data = _start(workspace, request)
-    if trial_ids:
+def train(workspace: Workspace, options: TrainingOptions) -> RunSummary:
+    run_id, search = _start(workspace, options)
+    if search:
         with workspace.transaction() as tx:
-            runs.share_data(tx, run_id, archive.pack(data))
-            plan = Plan.model_validate(tx.row("runs.get", run_id=run_id).plan)
-        if any(map(plan.may_drop, plan.to_fit)):
-            run_trial(workspace, trial_ids[0], data)  # it sets the pace for the others
-    return run_id, trial_ids
+            ended = _ended_trials(tx, run_id)
+        for trial in search.try_the_rest(ended):
+            _record(workspace, run_id, trial)
+    return finish_training(workspace, run_id, search)
 
 
-def run_trial(workspace: Workspace, trial_id: int, data: TrainingSet | None = None) -> None:
-    with workspace.transaction(snapshot=True) as tx:
-        stored = tx.row("runs.trial", trial_id=trial_id)
-        if stored is None or stored.status != "waiting":
-            return
-        plan = Plan.model_validate(tx.row("runs.get", run_id=stored.run_id).plan)
-        data = data or _shared_data(tx, stored.run_id)
-        recipe = Recipe.model_validate(stored.recipe)
-        first = tx.value("runs.trial_ids", run_id=stored.run_id)
-        pace = _read_trial(tx, first) if plan.may_drop(recipe) else None
-    trial = try_recipe(plan.validation(data), recipe, pace)
+def plan_training(workspace: Workspace, options: TrainingOptions) -> tuple[int, list[int]]:
+    """Start a run. Returns it and its waiting trials, which can run anywhere, in any order."""
+    run_id, search = _start(workspace, options)
+    if search is None:
+        return run_id, []
     with workspace.transaction() as tx:
-        if tx.execute("runs.hold", run_id=stored.run_id):
-            _record_trial(tx, stored.run_id, trial)
+        runs.share_data(tx, run_id, archive.pack(search.data))
+        ended = _ended_trials(tx, run_id)
+    if not ended and any(map(search.plan.may_drop, search.plan.to_fit)):
+        _record(workspace, run_id, next(search.try_the_rest()))  # it sets the pace for the others
+    with workspace.transaction() as tx:
+        return run_id, runs.waiting_trial_ids(tx, run_id)
 
 
-def finish_training(workspace: Workspace, run_id: int, data: TrainingSet | None = None) -> Result:
-    """Choose among the trials that ended, refit, and promote what has earned it."""
+def run_trial(workspace: Workspace, trial_id: int) -> None:
     with workspace.transaction(snapshot=True) as tx:
-        run = tx.row("runs.get", run_id=run_id)
-        if run is None or run.status != "running":
-            return result_of(tx, run_id)
-        data = data or _shared_data(tx, run_id)
-        trials = [_read_trial(tx, id_) for (id_,) in tx.rows("runs.trial_ids", run_id=run_id)]
-        champion = registry.champion(tx)
+        waiting = runs.waiting_trial(tx, trial_id)
+        run = waiting and runs.get(tx, waiting.run_id)
+        if not waiting or not run:
+            return
+        search, ended = _shared_search(tx, run), _ended_trials(tx, run.run_id)
+    _record(workspace, run.run_id, search.try_one(waiting.recipe, ended))
 
-    plan = Plan.model_validate(run.plan)
-    validation = plan.validation(data)
+
+def finish_training(workspace: Workspace, run_id: int, search: Search | None = None) -> RunSummary:
+    """Choose among the trials that ended, refit, and promote what has earned it."""
+    settings = workspace.settings
+    with workspace.transaction(snapshot=True) as tx:
+        run = runs.get(tx, run_id)
+        if run is None or run.status != "running":
+            return summarise(tx, run_id)
+        search, ended = search or _shared_search(tx, run), _ended_trials(tx, run_id)
+        old = registry.champion(tx)
+        champion = records.read_champion(tx, settings, old) if old else None
+    trials = [find(ended, r) or Trial(r, "failed", runs.UNFINISHED) for r in search.plan.to_fit]
     try:
-        end = conclude(validation, plan, trials, succession.defender(champion, data, run.facts))
+        end = search.conclude(trials, champion)
     except CannotTrain as error:
         with workspace.transaction() as tx:
-            runs.end(tx, run_id, "failed", str(error))
+            runs.end(tx, run_id, runs.Ending("failed", str(error)))
         raise
-    winner = succession.record(validation, run, end.winner)
-    successor = winner if end.successor is end.winner else None
-    if end.successor and not successor:
-        successor = succession.record(validation, run, end.successor)
+    refits = {fit.model.recipe: fit for fit in (end.winner, end.successor) if fit}
+    models = [records.stored_model(search, run, fit) for fit in refits.values()]
 
     with workspace.transaction() as tx:
         tx.lock(registry.LOCK)
-        if tx.execute("runs.hold", run_id=run_id):
+        if runs.keep_running(tx, run_id):
             for trial in end.trials:
-                _record_trial(tx, run_id, trial, is_winner=trial is end.winner.trial)
-            promoted_id, reason = succession.enact(
-                tx, workspace.settings, run, champion, winner, successor, end.ruling.reason
+                runs.record_trial(
+                    tx, run_id, records.stored_trial(trial, trial is end.winner.trial)
+                )
+            for model in models:
+                registry.add(tx, *model)
+            obstacle = promotion.obstacle(
+                champion,
+                has_changed=registry.champion_id(tx) != (old.model_id if old else None),
+                is_manual=settings.training.promotion == "manual",
+                is_chosen_by_a_person=registry.is_chosen_by_a_person(tx, run.provenance.basis),
             )
-            gain = asdict(end.ruling.gain) if end.ruling.gain else {}
-            ids = {"winner_id": winner["model_id"], "promoted_id": promoted_id}
-            runs.end(tx, run_id, "finished", reason, **ids, **gain)
-        return result_of(tx, run_id)
+            ending = _ending(end, models[0][0], models[-1][0], obstacle)
+            if ending.promoted_id:
+                registry.promote(tx, ending.promoted_id, "train", ending.reason)
+            registry.prune(tx, settings.training.keep_models)
+            runs.end(tx, run_id, ending)
+        return summarise(tx, run_id)
 
 
-def _start(workspace: Workspace, request: Request) -> tuple[int, list[int], TrainingSet]:
-    from fraud_core.jobs.retraining.training_set import training_set
-    from fraud_core.training.leakage_guard import refuse_giveaways
+def _ending(
+    end: Conclusion, winner: StoredModel, successor: StoredModel, obstacle: str | None
+) -> runs.Ending:
+    gain = astuple(end.gain) if end.gain else None
+    ending = runs.Ending("finished", end.reason, winner.model_id, savings_difference=gain)
+    if end.successor is None:
+        return ending
+    command = f"`fraud models promote {successor.model_id}` puts {successor.name} in service"
+    if doubts := "; ".join(end.doubts):
+        reason = f"{end.reason} It is held: {doubts}. If the labels and files are right, {command}."
+        return replace(ending, reason=reason, held_id=successor.model_id, held_because=doubts)
+    if obstacle:
+        return replace(ending, reason=f"{end.reason} But {obstacle}; {command}.")
+    return replace(ending, promoted_id=successor.model_id)
+
+
+def _start(workspace: Workspace, options: TrainingOptions) -> tuple[int, Search | None]:
+    """The run, and its search unless that has been made before."""
+    from fraud_core.jobs.retraining.training_set import make_history_of_backlog, training_set
+    from fraud_core.training.leakage_guard import refuse_leaking_columns
 
     settings = workspace.settings
     entrants = candidates.entrants(
-        settings.training, request.zoo, request.model, request.resampler, request.selector
+        settings.training, options.zoo, options.model, options.resampler, options.selector
     )
     with workspace.transaction() as tx:
         runs.tidy(tx)
-    data = training_set(workspace, request.as_of)
-    refuse_giveaways(data, settings)
+    make_history_of_backlog(workspace, options.as_of)
+    data = training_set(workspace, options.as_of)
+    refuse_leaking_columns(data, settings)
 
     with workspace.transaction() as tx:
-        champion = registry.champion(tx)
-    plan = Plan.of(settings, entrants, champion and Recipe.model_validate(champion.recipe))
-    facts = _facts(data, plan)
-    asked = plan.model_dump(exclude={"champion"})
-    run = {
-        "as_of": data.as_of,
-        "plan": Json(plan.model_dump()),
-        "facts": Json(facts),
-        "search_key": identity.digest(
-            facts["content"], facts["basis"], asked, settings.training.promotion
-        ),
-    }
-    defender = succession.defender(champion, data, facts)
+        old = registry.champion(tx)
+        champion = records.read_champion(tx, settings, old) if old else None
+    search = Search(data, Plan.of(settings, entrants, champion.recipe if champion else None))
+    run, recipes = _new_run(search, settings), search.plan.to_fit
 
     with workspace.transaction() as tx:
         tx.lock(registry.LOCK)
-        twin = tx.row("runs.finished_twin", **run)
-        if twin and defender and defender.is_current and defender.is_usable:
-            run_id = tx.value("runs.start", **run)
+        twin = runs.finished_twin(tx, run)
+        if twin and champion and champion.is_current(run.provenance):
+            run_id = runs.start(tx, run, [])
             reason = f"There are no new mature rows, and run {twin.run_id} made this same search."
-            runs.end(tx, run_id, "finished", reason, winner_id=twin.winner_id)
-            return run_id, [], data
-        run_id = tx.value("runs.unfinished_twin", **run)
-        if run_id is None:
-            run_id = tx.value("runs.start", **run)
-            for recipe in plan.to_fit:
-                tx.execute("runs.add_trial", run_id=run_id, **_naming(recipe))
-        trial_ids = [trial_id for (trial_id,) in tx.rows("runs.trial_ids", run_id=run_id)]
-    log.info(
-        "Run %s: %s candidate(s) on %s forward fold(s)", run_id, len(trial_ids), facts["folds"]
-    )
-    return run_id, trial_ids, data
+            runs.end(tx, run_id, runs.Ending("finished", reason, twin.winner_id))
+            return run_id, None
+        run_id = runs.unfinished_twin_id(tx, run) or runs.start(tx, run, recipes)
+    folds = run.provenance.folds
+    log.info("Run %s: %s candidate(s) on %s forward fold(s)", run_id, len(recipes), folds)
+    return run_id, search
 
 
-def _facts(data: TrainingSet, plan: Plan) -> dict[str, Any]:
-    validation, costs = plan.validation(data), plan.costs.model_dump()
-    return data.facts | {
-        "rows": len(data.rows),
-        "last_instant": data.last_instant.isoformat(),
-        "folds": len(validation.folds),
-        "skipped_folds": validation.skipped_folds,
-        "costs": costs,
-        "seed": plan.seed,
-        "content": identity.content_digest(data),
-        # While this stays the same, a refit has nothing to add.
-        "basis": identity.digest(
-            data.facts["fingerprint"], data.feature_spec, data.features.columns, costs
-        ),
-    }
+def _new_run(search: Search, settings: Settings) -> runs.NewRun:
+    about, asked = search.provenance, search.plan.model_dump(exclude={"champion"})
+    key = identity.digest(about.content, about.basis, asked, settings.training.promotion)
+    return runs.NewRun(search.data.as_of, search.plan.model_dump(), about, key)
 
 
-def _shared_data(tx: Transaction, run_id: int) -> TrainingSet:
-    if packed := runs.shared_data(tx, run_id):
-        return archive.unpack(packed)
-    raise FraudError(f"The data of run {run_id} is no longer stored. Start a new retraining.")
+def _shared_search(tx: Transaction, run: runs.Run) -> Search:
+    if packed := runs.shared_data(tx, run.run_id):
+        return Search(archive.unpack(packed), Plan.model_validate(run.plan))
+    raise FraudError(f"The data of run {run.run_id} is no longer stored. Start a new retraining.")
 
 
-def _naming(recipe: Recipe) -> dict[str, Any]:
-    return {"name": recipe.name, "recipe": Json(recipe.model_dump())}
+def _ended_trials(tx: Transaction, run_id: int) -> list[Trial]:
+    return [records.read_trial(trial) for trial in runs.ended_trials(tx, run_id)]
 
 
-def _read_trial(tx: Transaction, trial_id: int) -> Trial:
-    row = tx.row("runs.trial", trial_id=trial_id)
-    recipe = Recipe.model_validate(row.recipe)
-    if row.status == "waiting":
-        return Trial(recipe, "failed", runs.UNFINISHED)
-    raw = np.frombuffer(row.raw_scores, "<f8") if row.raw_scores else None
-    return Trial(recipe, row.status, row.reason, row.seconds, row.metrics, raw)
-
-
-def _record_trial(
-    tx: Transaction, run_id: int, trial: Trial, is_winner: bool | None = None
-) -> None:
-    """Its scores are stored only while it is open whether it wins."""
-    raw = trial.raw if is_winner is None else None
-    tx.execute(
-        "runs.record_trial",
-        run_id=run_id,
-        **_naming(trial.recipe),
-        status=trial.status,
-        reason=trial.reason,
-        metrics=Json(trial.metrics),
-        seconds=trial.seconds,
-        is_winner=bool(is_winner),
-        raw_scores=None if raw is None else raw.astype("<f8").tobytes(),
-    )
+def _record(workspace: Workspace, run_id: int, trial: Trial) -> None:
+    with workspace.transaction() as tx:
+        if runs.keep_running(tx, run_id):
+            runs.record_trial(tx, run_id, records.stored_trial(trial))

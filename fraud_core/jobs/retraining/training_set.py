@@ -1,199 +1,159 @@
-"""The mature rows as of a night: sampled, weighted, and described as their own nights saw them."""
+"""The mature rows as of a night, read for `training.assembly`."""
 
-import hashlib
 import logging
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import date, timedelta
-from itertools import compress
-from typing import Any
 
-import numpy as np
 import polars as pl
 
-from fraud_core.decisions import costs
 from fraud_core.errors import CannotTrain
-from fraud_core.features.catalogue import catalogue
-from fraud_core.features.spec import COVERAGE, FeatureSpec
-from fraud_core.jobs.history import History, by_night, card_numbers
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.jobs.history import History, by_night
 from fraud_core.jobs.timekeeping import maturity_days
 from fraud_core.settings import Settings
-from fraud_core.store import parts as part_store
+from fraud_core.store import nights, parts, registry
 from fraud_core.store.database import Transaction
-from fraud_core.timeline.knowledge import Known, Labels
+from fraud_core.store.parts import Part
+from fraud_core.timeline.knowledge import Labels
+from fraud_core.training import assembly, short_history
+from fraud_core.training.assembly import MIN_FRAUDS, MatureRows
 from fraud_core.training.dataset import TrainingSet
-from fraud_core.training.folds import forward_folds
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-MIN_FRAUDS = 12
-MAX_CELLS = 50_000_000  # rows x features, which bounds memory for wide files
-MAX_FRAUD_SHARE = 0.2  # of the sample
-# The first days stored have little history behind them. They go where frauds are this plentiful.
-PLENTY_OF_FRAUDS = 1_000
-
-
-@dataclass(frozen=True)
-class _Mature:
-    """The parts that a night may learn from."""
-
-    parts: list[Any]
-    labels: Labels
-    known: Known
-    maturity_days: int
-
-    def frauds_in(self, parts: list[Any]) -> pl.Series:
-        part_id = self.known.frauds // part_store.ROW_IDS_A_PART
-        return self.known.frauds.filter(part_id.is_in([part.part_id for part in parts])).sort()
+AWAITS_SCORE = pl.col("state").is_in(["waiting", "due"])
+PART_COLUMNS = {"part_id": int, "business_day": date, "transactions": int, "state": str}
 
 
 def training_set(workspace: Workspace, as_of: date | None = None) -> TrainingSet:
     """For a model that goes into service, and so never learns from rows that it will score."""
-    with workspace.transaction() as tx:
-        if not tx.value("parts.any_model"):
-            _make_history_of_backlog(tx, workspace.settings, as_of)
     with workspace.transaction(snapshot=True) as tx:
-        mature = _find_mature(tx, workspace.settings, as_of)
-        return _assemble(tx, workspace.settings, mature, _not_awaiting_scores(mature.parts))
+        past = _Past(tx, workspace.settings, as_of)
+        return past.training_set(past.mature_rows().only(~AWAITS_SCORE))
 
 
-def replayed_training_set(tx: Transaction, settings: Settings, as_of: date) -> TrainingSet:
-    mature = _find_mature(tx, settings, as_of)
-    return _assemble(tx, settings, mature, mature.parts)
-
-
-def _not_awaiting_scores(parts: list[Any]) -> list[Any]:
-    return [part for part in parts if part.state in ("history", "scored")]
-
-
-def _make_history_of_backlog(tx: Transaction, settings: Settings, as_of: date | None) -> None:
-    """With nothing else to learn from, the first model takes the mature rows that await it."""
-    tx.lock("arrivals")
-    mature = _find_mature(tx, settings, as_of)
-    waiting = [part for part in mature.parts if part.state == "waiting"]
-    without = len(mature.frauds_in(_not_awaiting_scores(mature.parts)))
-    if without < MIN_FRAUDS <= len(mature.frauds_in(mature.parts)):
-        tx.execute("parts.make_history", part_ids=[part.part_id for part in waiting])
-        log.info(
-            "There is no history to learn from, so %s mature transactions that awaited a score "
-            "become history. They won't be scored: a model can't be judged on what it learned.",
-            f"{sum(part.transactions for part in waiting):,}",
-        )
-
-
-def _find_mature(tx: Transaction, settings: Settings, as_of: date | None) -> _Mature:
-    clock = tx.row("facts.clock")
-    if clock.last_day is None:
-        raise CannotTrain("No transactions are stored. Load some with `fraud ingest --history`.")
-    night = min(as_of or date.max, clock.last_day)  # no later night has happened
-    # Asked for no day in particular, training also has what came in since the last night ran.
-    arrived_by = as_of or night + timedelta(1)
-    maturity = maturity_days(tx, settings, night, arrived_by)
-
-    stored = tx.rows(
-        "parts.between", batch_id=None, first_day=date.min, last_day=night - timedelta(maturity)
-    )
-    stored = [part for part in stored if part.first_night <= arrived_by]
-    history = History(FeatureSpec.of(settings))
-    coverage = history.read_labels(tx, night, date.min).known(night, arrived_by)
-    days = pl.DataFrame(
-        [[getattr(part, name) for name in COVERAGE] for part in stored], COVERAGE, orient="row"
-    )
-    settled = list(compress(stored, days.select(coverage.is_settled(maturity)).to_series()))
-    last_day = settled[-1].business_day if settled else night
-    first_day = last_day - timedelta(settings.training.days - 1)
-    labels = history.read_labels(tx, first_day, last_day)
-    recent = [part for part in settled if part.business_day >= first_day]
-    return _Mature(recent, labels, labels.known(night, arrived_by), maturity)
-
-
-def _assemble(
-    tx: Transaction, settings: Settings, mature: _Mature, parts: list[Any]
+def replayed_training_set(
+    tx: Transaction, settings: Settings, as_of: date, verdicts: pl.DataFrame | None = None
 ) -> TrainingSet:
-    if len(mature.frauds_in(parts)) < MIN_FRAUDS:
-        raise CannotTrain(_why_too_few(tx, settings, mature, parts))
-    history = History(FeatureSpec.of(settings))
-    parts = _past_warm_up(tx, history.spec, mature, parts)
-    frauds = mature.frauds_in(parts)
-    total = sum(part.transactions for part in parts)
-    if len(frauds) == total:
-        raise CannotTrain("Every mature transaction is labelled fraud. Check columns.label.")
-
-    budget = min(settings.training.max_rows, MAX_CELLS // len(catalogue(history.spec)))
-    fraud_rate = min(1, budget * MAX_FRAUD_SHARE / len(frauds))
-    genuine_rate = min(1, (budget - len(frauds) * fraud_rate) / (total - len(frauds)))
-    log.info(
-        "Building features from %s mature transactions with %s frauds, %s to %s",
-        *(f"{total:,}", f"{len(frauds):,}", parts[0].business_day, parts[-1].business_day),
-    )
-    samples, matrices = [], []
-    for group in by_night(parts):
-        rows = history.read_rows(tx, group).sort("occurred_at", "transaction_id")
-        rows = rows.with_columns(is_fraud=mature.known.is_fraud())
-        rate = np.where(rows["is_fraud"], fraud_rate, genuine_rate)
-        random = np.random.default_rng([settings.training.seed, group[0].business_day.toordinal()])
-        rows = rows.with_columns(weight=1 / rate).filter(random.random(len(rows)) < rate)
-        if len(rows):
-            matrices.append(history.features(tx, rows, mature.labels))
-            samples.append(rows.drop(list(history.spec.roles)))
-
-    rows = pl.concat(samples)
-    order = rows.select(pl.arg_sort_by("occurred_at", "transaction_id")).to_series()
-    rows = rows[order].with_columns(card=card_numbers())
-    loss = costs.loss(rows["amount"].to_numpy(), rows["approved"].to_numpy(), settings.costs)
-    folds, gap = forward_folds(rows, mature.labels, mature.maturity_days, settings.training.folds)
-    content = repr([(part.part_id, part.transactions) for part in parts] + frauds.to_list())
-    return TrainingSet(
-        pl.concat(matrices)[order],
-        rows.select("occurred_at", "business_day", "is_fraud", "weight", "card", loss=loss),
-        folds,
-        mature.known.night,
-        history.spec.model_dump(),
-        {
-            "first_day": parts[0].business_day.isoformat(),
-            "last_day": parts[-1].business_day.isoformat(),
-            "mature_rows": total,
-            "frauds": len(frauds),
-            "maturity_days": mature.maturity_days,
-            "gap_days": gap,
-            "fingerprint": hashlib.sha256(content.encode()).hexdigest()[:16],
-        },
-    )
+    """For a backtest, whose simulated `verdicts` stand in for the stored ones."""
+    past = _Past(tx, settings, as_of, verdicts)
+    return past.training_set(past.mature_rows())
 
 
-def _past_warm_up(
-    tx: Transaction, spec: FeatureSpec, mature: _Mature, parts: list[Any]
-) -> list[Any]:
-    """Leave out the first days stored: the longest window, or a third of the span if less."""
-    first_stored = tx.row("facts.clock").first_day
-    days = min(spec.lookback_days, (parts[-1].business_day - first_stored).days // 3)
-    later = [part for part in parts if (part.business_day - first_stored).days >= days]
-    return later if spec.keys and len(mature.frauds_in(later)) >= PLENTY_OF_FRAUDS else parts
+def make_history_of_backlog(workspace: Workspace, as_of: date | None) -> None:
+    """With nothing else to learn from, the first model takes the mature rows that await it."""
+    with workspace.transaction() as tx:
+        if registry.champion_id(tx):
+            return
+        tx.lock("arrivals")
+        mature = _Past(tx, workspace.settings, as_of).mature_rows()
+        if len(mature.only(~AWAITS_SCORE).frauds) < MIN_FRAUDS <= len(mature.frauds):
+            backlog = mature.only(AWAITS_SCORE)
+            parts.make_history(tx, backlog.parts["part_id"].to_list())
+            log.info(
+                "There is no history to learn from, so %s mature transactions that awaited a score "
+                "become history. They won't be scored: a model can't be judged on what it learned.",
+                f"{backlog.transactions:,}",
+            )
 
 
-def _why_too_few(tx: Transaction, settings: Settings, mature: _Mature, parts: list[Any]) -> str:
-    night, days = mature.known.night, mature.maturity_days
-    old_enough = tx.rows(
-        "parts.between", batch_id=None, first_day=date.min, last_day=night - timedelta(days)
-    )
-    found = (
-        f"Training needs {MIN_FRAUDS} mature frauds, and as of {night} there are "
-        f"{len(mature.frauds_in(parts))}."
-    )
-    if not old_enough:
-        shorten = days == settings.labels.delay_days
-        return (
-            f"{found} Labels take {days} days to mature, and no stored transaction is that old. "
-            "Load older history with `fraud ingest --history`"
-            + (", or lower labels.delay_days if your labels come sooner." if shorten else ".")
+class _Past:
+    """What was stored as of one night."""
+
+    def __init__(
+        self,
+        tx: Transaction,
+        settings: Settings,
+        as_of: date | None,
+        verdicts: pl.DataFrame | None = None,
+    ) -> None:
+        days = nights.days(tx)
+        if days.first_day is None or days.last_day is None:
+            raise CannotTrain(
+                "No transactions are stored. Load some with `fraud ingest --history`."
+            )
+        self.tx, self.settings, self.verdicts = tx, settings, verdicts
+        self.spec = FeatureSpec.of(settings)
+        self.first_day, self.last_day = days.first_day, days.last_day
+        self.night = min(as_of or date.max, days.last_day)  # no later night has happened
+        # Asked for no day in particular, training also has what came in since the last night ran.
+        self.arrived_by = as_of or self.night + timedelta(1)
+        self.maturity_days = maturity_days(tx, settings, self.night, self.arrived_by)
+        stored = parts.between(tx, date.min, self.night)
+        self.parts = [part for part in stored if part.first_night <= self.arrived_by]
+
+    def mature_rows(self) -> MatureRows:
+        mature = self._settled(self.parts, self.spec.delay_days, self.maturity_days)
+        is_short = short_history.is_short(self.first_day, self.last_day, self.maturity_days)
+        if len(mature.frauds) >= MIN_FRAUDS or not is_short:
+            return mature
+        # Chargeback files and live nights are known to be incomplete at this age.
+        labelled = [part for part in self.parts if part.has_labels and part.state != "scored"]
+        days = short_history.assumed_delay_days(self.first_day, self.night)
+        young = replace(self._settled(labelled, days, days), assumed_delay_days=days)
+        return young if len(young.frauds) >= MIN_FRAUDS else mature
+
+    def training_set(self, mature: MatureRows) -> TrainingSet:
+        if len(mature.frauds) < MIN_FRAUDS:
+            raise CannotTrain(self._why_too_few(mature))
+        tx, history = self.tx, History(self.spec)
+        mature = assembly.past_warm_up(mature, self.spec, self.first_day)
+        is_assumed = mature.assumed_delay_days is not None
+        labels = self._labels(self.spec.delay_days, *mature.days) if is_assumed else mature.labels
+        part_ids = set(mature.parts["part_id"])
+        chosen = [part for part in self.parts if part.part_id in part_ids]
+        return assembly.assemble(
+            mature,
+            (history.read_rows(tx, night) for night in by_night(chosen)),
+            lambda rows: history.features(tx, rows, labels),
+            self.spec,
+            self.settings,
+            registry.last_batch_id(tx),
         )
-    if not mature.parts:
-        return (
-            f"{found} No labels cover the mature transactions. Load chargebacks with "
-            "`fraud labels`, or history that has the column named in columns.label."
+
+    def _labels(self, delay_days: int, first_day: date, last_day: date) -> Labels:
+        history = History(self.spec.model_copy(update={"delay_days": delay_days}))
+        labels = history.read_labels(self.tx, first_day, last_day)
+        return labels if self.verdicts is None else labels.with_verdicts(self.verdicts)
+
+    def _settled(self, stored: list[Part], delay_days: int, maturity: int) -> MatureRows:
+        """The latest `training.days` of those that are mature and covered by labels."""
+        coverage = self._labels(delay_days, self.night, date.min).known(self.night, self.arrived_by)
+        settled = coverage.settled(stored, maturity)
+        last_day = settled[-1].business_day if settled else self.night
+        first_day = last_day - timedelta(self.settings.training.days - 1)
+        labels = self._labels(delay_days, first_day, last_day)
+        known = labels.known(self.night, self.arrived_by)
+
+        described = [[getattr(part, name) for name in PART_COLUMNS] for part in settled]
+        frauds = known.frauds.to_frame("row_id")
+        frauds = frauds.with_columns(part_id=pl.col("row_id") // parts.ROW_IDS_A_PART)
+        mature = MatureRows(
+            pl.DataFrame(described, PART_COLUMNS, orient="row"), frauds, labels, known, maturity
         )
-    return (
-        f"{found} A transaction matures after {days} days, and one that awaits its score is not "
-        "learned from. Load more history with `fraud ingest --history`, or chargebacks with "
-        "`fraud labels`."
-    )
+        return mature.only(pl.col("business_day") >= first_day)
+
+    def _why_too_few(self, mature: MatureRows) -> str:
+        days = mature.maturity_days
+        found = (
+            f"Training needs {MIN_FRAUDS} mature frauds, and as of {self.night} there are "
+            f"{len(mature.frauds)}."
+        )
+        if all(part.business_day > self.night - timedelta(days) for part in self.parts):
+            shorten = days == self.settings.labels.delay_days
+            return (
+                f"{found} Labels take {days} days to mature, and no stored transaction is that "
+                "old. Load older history with `fraud ingest --history`"
+                + (", or lower labels.delay_days if your labels come sooner." if shorten else ".")
+            )
+        if not mature.known.settled(self.parts, days):
+            return (
+                f"{found} No labels cover the mature transactions. Load chargebacks with "
+                "`fraud labels`, or history that has the column named in columns.label."
+            )
+        return (
+            f"{found} A transaction matures after {days} days, and one that awaits its score is "
+            "not learned from. Load more history with `fraud ingest --history`, or chargebacks "
+            "with `fraud labels`."
+        )

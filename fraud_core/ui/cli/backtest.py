@@ -50,6 +50,15 @@ STRATEGIES = {"model": "Model", "amount_threshold": "Amount threshold", "nothing
 )
 @click.option("--fraud-fee", type=NOT_NEGATIVE, help="Instead of costs.fraud_fee.")
 @click.option("--capacity", type=click.IntRange(min=0), help="Instead of review.daily_capacity.")
+@click.option(
+    "--verdicts", is_flag=True, help="Give each alert within capacity a verdict the next night."
+)
+@click.option(
+    "--verdict-errors",
+    type=click.FloatRange(0, 1),
+    metavar="RATE",
+    help="The same, with this share of the verdicts wrong.",
+)
 def backtest(
     first: datetime,
     last: datetime,
@@ -58,6 +67,8 @@ def backtest(
     stored: str | None,
     top_k: int,
     capacity: int | None,
+    verdicts: bool,
+    verdict_errors: float | None,
     **costs: float | None,
 ) -> None:
     """Replay past nights with only what was known then."""
@@ -74,19 +85,22 @@ def backtest(
         "review": _overridden(opened.settings.review, {"daily_capacity": capacity}),
     }
     recipes = [Recipe(model=model)] if model else None
-    record, results = backtest(
+    if verdicts and verdict_errors is None:
+        verdict_errors = 0.0
+    backtest_id, record, results = backtest(
         replace(opened, settings=_overridden(opened.settings, what_if)),
-        Replay(first.date(), last.date(), retrain_every, top_k, recipes, stored),
+        Replay(first.date(), last.date(), retrain_every, top_k, recipes, stored, verdict_errors),
     )
 
     click.echo(
-        f"Backtest {record.backtest_id}, {record.first_day} to {record.last_day}: "
+        f"Backtest {backtest_id}, {record.first_day} to {record.last_day}: "
         f"{record.transactions:,} transactions scored, of which {record.judged:,} are mature and "
         f"labelled, with {record.frauds:,} frauds."
     )
     if not record.judged:
         click.echo("There is nothing to measure until their labels are in.")
         return
+    prices = what_if["costs"]
     figures = {(strategy, measure): rest for strategy, measure, *rest in results.iter_rows()}
     print_table(
         ["", *STRATEGIES.values()],
@@ -96,9 +110,16 @@ def backtest(
         ),
     )
     click.echo(
-        f"In brackets: 95% intervals. A review costs {record.review_cost:g}, and "
-        f"{record.recovery_rate:.0%} of an alerted fraud's loss is recovered."
+        f"In brackets: 95% intervals. A review costs {prices.review:g}, and "
+        f"{prices.recovery_rate:.0%} of an alerted fraud's loss is recovered."
     )
+    if verdict_errors is not None:
+        click.echo(f"Verdicts were simulated, with an error rate of {verdict_errors:g}.")
+    if record.assumed_delay_days is not None:
+        click.echo(
+            "The history is too short for labels to mature, so the label column was taken as final "
+            f"within {record.assumed_delay_days} day(s). Live nights would have known less."
+        )
 
 
 def _overridden(section: Any, values: dict[str, Any]) -> Any:

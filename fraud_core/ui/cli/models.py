@@ -45,7 +45,7 @@ def show(model_id: str | None) -> None:
 
     model, trail = champions.show(workspace(), model_id)
     leading = sorted(model.importance.items(), key=lambda item: -item[1])[:FEATURES_SHOWN]
-    sections = {
+    sections: dict[str, dict[str, Any]] = {
         f"Model {model.model_id}": {
             "name": model.name,
             "status": model.status,
@@ -53,9 +53,9 @@ def show(model_id: str | None) -> None:
             "size": f"{model.size_bytes / 1000:,.0f} kB",
             "inference time": f"{model.microseconds_a_row:,.1f} microseconds a row",
         },
-        "Recipe": model.recipe,
+        "Recipe": model.recipe.model_dump(),
         "Validation": model.metrics | {"tuned_threshold": model.tuned_threshold},
-        "Data": model.facts,
+        "Data": model.provenance.model_dump(),
         f"Leading features, of {len(model.features)}": dict(leading),
         "Libraries": model.libraries,
     }

@@ -32,10 +32,10 @@ def train(
     from fraud_core.jobs.monitoring import failures
     from fraud_core.jobs.retraining import retrain as job
 
-    request = job.Request(as_of.date() if as_of else None, zoo, model, resampler, selector)
+    options = job.TrainingOptions(as_of.date() if as_of else None, zoo, model, resampler, selector)
     opened = workspace()
     with failures.recorded(opened, "training"):
-        result = job.train(opened, request)
+        result = job.train(opened, options)
     click.echo(result)
 
 
