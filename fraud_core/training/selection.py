@@ -17,7 +17,8 @@ def choose(validation: ForwardValidation, finished: list[Trial]) -> Trial:
 
     A few large frauds decide savings, so the highest figure is often luck. Log loss draws on every
     row, and settles what money cannot. Among equals the earlier candidate wins, unless a blend
-    ranks frauds better: averaging is a safe bet, so it needs a gain but no proof.
+    ranks frauds better: averaging is a safe bet, so it needs a gain but no proof. It still gives
+    way to a simpler candidate that ranks them as well.
     """
     forecasts = {trial.recipe: forecast_of(validation, trial) for trial in finished}
     rivals = max(len(finished) - 1, 1)
@@ -36,7 +37,9 @@ def choose(validation: ForwardValidation, finished: list[Trial]) -> Trial:
     field = list(filter(is_sharp_enough, field))
     simplest = min(field, key=lambda trial: scoring_effort(trial.recipe))
     blends = [trial for trial in field if trial.recipe.members and _gains(trial, simplest)]
-    return max(blends, key=_precision, default=simplest)
+    best = max(blends, key=_precision, default=simplest)
+    as_good = [trial for trial in field if not _gains(best, trial)]
+    return min(as_good, key=lambda trial: scoring_effort(trial.recipe))
 
 
 def best_blend(validation: ForwardValidation, finished: list[Trial]) -> Trial | None:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -97,6 +99,22 @@ def test_a_blend_wins_only_where_validation_says_so():
         ]
         blend = selection.best_blend(VALIDATION, trials)
         assert (selection.choose(VALIDATION, [*trials, blend]) is blend) == blend_wins
+
+
+def test_a_blend_gives_way_to_a_simpler_model_that_ties_it():
+    first, tie = Recipe(model="catboost"), LOGISTIC
+    blend = Recipe(model="blend", members=(first, tie))
+    trial = trial_with_noise(VALIDATION, LOGISTIC, 0)
+
+    def winner(precisions):
+        trials = [
+            replace(trial, recipe=recipe, metrics=trial.metrics | {"average_precision": precision})
+            for recipe, precision in zip((first, tie, blend), precisions, strict=True)
+        ]
+        return selection.choose(VALIDATION, trials).recipe
+
+    assert winner([0.70, 0.72, 0.721]) == tie
+    assert winner([0.70, 0.71, 0.721]) == blend
 
 
 def test_the_luckiest_of_equal_candidates_does_not_win():

@@ -77,7 +77,8 @@ def _table(run: runs.Run, trials: list[runs.LeaderboardRow]) -> list[str]:
         note = f" ({trial.status}: {trial.reason})" if trial.reason else ""
         lines.append(f"{'*' if trial.is_winner else ' '}{figures}  {trial.name}{note}")
     legend = (
-        "* the winner: the simplest that no other clearly beats. Savings ratios are under Bayes "
-        "minimum risk, a fixed and a tuned threshold."
+        "* the winner. No other clearly beats it. Among such candidates the simplest wins, unless "
+        "a blend has a higher AUPRC.\nSavings ratios are under Bayes minimum risk, a fixed and a "
+        "tuned threshold."
     )
     return [*lines, "", legend, ""]
