@@ -17,6 +17,9 @@ from fraud_core.errors import FraudError
 
 T = TypeVar("T")
 
+# Others may create functions in the schema public, and one could stand in for PostgreSQL's own.
+OWN_NAMES = "SET LOCAL search_path = fraud"
+
 
 @cache
 def query(name: str) -> str:
@@ -116,7 +119,8 @@ def _set_up(cursor: NamedTupleCursor, timezone: str) -> None:
     """Until the transaction ends, which is all that a pooler keeps a session for."""
     try:
         cursor.execute(
-            "SET LOCAL timezone = %s; SET LOCAL datestyle = ISO; SET LOCAL jit = off", [timezone]
+            f"SET LOCAL timezone = %s; SET LOCAL datestyle = ISO; SET LOCAL jit = off; {OWN_NAMES}",
+            [timezone],
         )
     except InvalidParameterValue:
         raise FraudError(

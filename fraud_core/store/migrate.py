@@ -71,10 +71,15 @@ def _apply(url: str, scripts: list[str], digest: str) -> None:
         with engine.begin() as connection:
             tx = Transaction(connection.connection.cursor(cursor_factory=NamedTupleCursor))
             tx.lock("migration")
+            tx.cursor.execute(database.OWN_NAMES)
+            rights = tx.all(str, "schema.rights_of_public")
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
             for script in scripts:
                 tx.cursor.execute(script)
+            # Revision 0001 takes these from PUBLIC, though they are not the product's to take.
+            for grant in set(rights) - set(tx.all(str, "schema.rights_of_public")):
+                tx.cursor.execute(grant)
             tx.execute("schema.save_digest", digest=digest)
     except DBAPIError as error:
         # Unwrapped, it is explained like any other failure of the database.

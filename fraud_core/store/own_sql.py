@@ -15,7 +15,7 @@ _AS_WORD = extensions.new_type(
 
 
 @dataclass(frozen=True)
-class Result:
+class Answer:
     """`columns` is empty for a statement that returns no rows, such as an UPDATE."""
 
     columns: list[str]
@@ -24,7 +24,24 @@ class Result:
     status: str
 
 
-def run(url: str, timezone: str, text: str) -> Result:
+class QueryFailed(Exception):
+    """Its arguments are the lines of the message."""
+
+
+def run(url: str, timezone: str, text: str) -> Answer:
+    try:
+        return _run(url, timezone, text)
+    except (psycopg2.Error, ValueError) as error:
+        # The error's full text would quote a clipped piece of the query, which can't be scrubbed.
+        said = getattr(error, "diag", None)
+        if said and said.message_primary:
+            lines = [said.message_primary, said.message_detail, said.message_hint]
+        else:
+            lines = str(error).splitlines()
+        raise QueryFailed(*filter(None, lines)) from None
+
+
+def _run(url: str, timezone: str, text: str) -> Answer:
     with closing(psycopg2.connect(url, client_encoding="utf8")) as connection:
         connection.autocommit = True  # as in psql, which lets VACUUM run too
         cursor = connection.cursor()
@@ -38,7 +55,7 @@ def run(url: str, timezone: str, text: str) -> Result:
         if connection.info.transaction_status != extensions.TRANSACTION_STATUS_IDLE:
             raise psycopg2.ProgrammingError("BEGIN has no COMMIT, so nothing was stored.")
         columns = cursor.description or ()
-        return Result(
+        return Answer(
             [column.name for column in columns],
             [column.type_code in _NUMBERS for column in columns],
             cursor.fetchall() if columns else [],

@@ -24,11 +24,13 @@ CREATE SCHEMA fraud;
 -- name: may_create_logins
 SELECT rolsuper OR rolcreaterole FROM pg_roles WHERE rolname = current_user;
 
--- name: password_statement
-SELECT format('ALTER ROLE %%I PASSWORD %%L', %(login)s, %(password_hash)s);
-
--- name: set_access
-CALL fraud.set_access();
+-- name: views_from_outside
+SELECT view.oid::regclass::text
+FROM pg_class AS view
+JOIN pg_rewrite AS rule ON rule.ev_class = view.oid
+JOIN pg_depend AS used ON used.objid = rule.oid AND used.classid = 'pg_rewrite'::regclass
+WHERE view.relnamespace <> 'fraud'::regnamespace
+    AND (pg_identify_object(used.refclassid, used.refobjid, 0)).schema = 'fraud';
 
 -- name: analyze_statements
 -- A dump carries no statistics, and the first night should not be planned without them.

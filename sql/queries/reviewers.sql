@@ -25,6 +25,8 @@ ALTER ROLE {login} IN DATABASE {database} SET timezone = {timezone};
 
 -- name: admit
 INSERT INTO fraud.reviewers (login) VALUES (%(login)s) ON CONFLICT DO NOTHING;
+
+-- name: set_access
 CALL fraud.set_access();
 
 -- name: unlist

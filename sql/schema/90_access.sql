@@ -15,13 +15,6 @@ BEGIN
     REVOKE ALL ON ALL ROUTINES IN SCHEMA fraud FROM PUBLIC;
     -- Mere arithmetic, which anyone who is given a savings view needs in order to read it.
     GRANT EXECUTE ON FUNCTION fraud.saving TO PUBLIC;
-    IF (SELECT pg_get_userbyid(datdba) = current_user FROM pg_database WHERE datname = current_database()) THEN
-        EXECUTE format('REVOKE CREATE, TEMPORARY ON DATABASE %I FROM PUBLIC', current_database());
-        -- Everyone has this right in a database made before PostgreSQL 15.
-        IF has_schema_privilege('public', to_regnamespace('public'), 'CREATE') THEN
-            REVOKE CREATE ON SCHEMA public FROM PUBLIC;
-        END IF;
-    END IF;
 
     FOR reviewer IN
         SELECT rolname FROM pg_roles

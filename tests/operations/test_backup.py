@@ -1,5 +1,8 @@
 import stat
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 from zipfile import ZipFile
 
 import polars as pl
@@ -9,11 +12,12 @@ import pytest
 from fraud_core.errors import FraudError
 from fraud_core.jobs.admin.backup import back_up, restore
 from fraud_core.jobs.admin.reviewers import add_reviewer
-from fraud_core.jobs.loading.secrets import card_key
+from fraud_core.jobs.loading.secrets import card_key, key_path
 from fraud_core.jobs.night.score import score_pending
 from fraud_core.local import postgres
+from fraud_core.store import programs
 from fraud_core.workspace import Workspace
-from tests.conftest import fraud, sql
+from tests.conftest import administer, fraud, skip_unless_in_ci, sql
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, ingest, rows_of, scores, train_quickly
 from tests.operations.support import ordinary_owner, rows
 
@@ -101,6 +105,85 @@ def test_nothing_is_overwritten(backed_up, monkeypatch):
     with pytest.raises(FraudError, match="holds data"):
         restore(original.config, file)
     assert contents(original) == expected
+
+
+def test_a_restore_drops_no_view_of_someone_elses(backed_up, workspace, monkeypatch):
+    administer(workspace.external_url, "CREATE VIEW public.ours AS TABLE fraud.savings_total")
+    monkeypatch.setenv("FRAUD_DATABASE_URL", workspace.external_url)
+    with pytest.raises(FraudError, match=r"public\.ours"):
+        restore(workspace.config, backed_up[1])
+
+
+def test_a_lost_key_blocks_neither_a_backup_nor_its_restore(backed_up, make_workspace, monkeypatch):
+    original, _, _, expected = backed_up
+    keyless, restored = make_workspace(SETTINGS, copy_of=original), make_workspace(SETTINGS)
+    file = keyless.root / "backup.zip"
+    assert "will not hold the card key" in fraud(keyless, "db", "backup", file).stderr
+    assert "card key is missing" in fraud(restored, "db", "restore", file).stderr
+    assert contents(restored) == expected
+    with pytest.raises(FraudError, match="card key is missing"):
+        ingest(restored, with_card_numbers(rows_of(HISTORY_DAYS + 1)))
+    assert not key_path(keyless).exists() and not key_path(restored).exists()
+    monkeypatch.setenv("FRAUD_CARD_KEY", card_key(original).decode())
+    ingest(restored, with_card_numbers(rows_of(HISTORY_DAYS + 1)))
+
+
+def postgresql(major):
+    folder = programs.installed().get(major, Path(sys.prefix, f"postgresql-{major}", "bin"))
+    if not folder.is_dir():
+        skip_unless_in_ci(f"run scripts/install-program postgresql-{major}")
+    return {major: folder}
+
+
+def as_0_1_0_wrote_it(backup, archive, target):
+    with ZipFile(backup) as new, ZipFile(target, "w") as old:
+        for name in ("fraud.toml", "card.key", "logins.json"):
+            old.writestr(name, new.read(name))
+        old.writestr("database.dump", archive)
+    return target
+
+
+def dump_archive(url, folder):
+    options = ["--format=custom", "--schema=fraud", "--no-owner", "--no-privileges"]
+    return subprocess.check_output([folder / "pg_dump", *options, url])
+
+
+def test_client_17s_backup_of_server_15_restores_to_15(backed_up, tmp_path, monkeypatch):
+    _, file, _, expected = backed_up
+    fifteen, seventeen = postgresql(15), postgresql(17)
+
+    def with_only(installed):
+        monkeypatch.setattr(programs, "installed", lambda program=None: installed)
+
+    def restored_from(backup):
+        administer(server, "DROP SCHEMA fraud CASCADE")
+        return contents(restore(tmp_path / "fraud.toml", backup))
+
+    with_only(fifteen)
+    server = postgres.ensure_running(tmp_path)
+    try:
+        assert rows(server, "SHOW server_version")[0][0].startswith("15.")
+        monkeypatch.setenv("FRAUD_DATABASE_URL", server)
+        with_only(seventeen)
+        back_up(restore(tmp_path / "fraud.toml", file), by_17 := tmp_path / "17.zip")
+        with ZipFile(by_17) as backup:
+            assert b"Dumped by pg_dump version 17" in backup.read("database.sql")
+        old = as_0_1_0_wrote_it(by_17, dump_archive(server, seventeen[17]), tmp_path / "old.zip")
+        assert restored_from(old) == expected
+        with_only(fifteen)
+        assert restored_from(by_17) == expected
+    finally:
+        postgres.stop(tmp_path)
+
+
+def test_a_restore_that_fails_midway_stores_nothing(backed_up, workspace, monkeypatch):
+    original, file, _, _ = backed_up
+    archive = dump_archive(original.external_url, programs.newest())
+    cut = as_0_1_0_wrote_it(file, archive[: len(archive) // 2], workspace.root / "cut.zip")
+    monkeypatch.setenv("FRAUD_DATABASE_URL", workspace.external_url)
+    with pytest.raises(FraudError, match="pg_restore failed"):
+        restore(workspace.config, cut)
+    assert rows(workspace.external_url, "SELECT FROM pg_tables WHERE schemaname = 'fraud'") == []
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-999], lambda b: b[:9000] + b"????" + b[9004:]])

@@ -49,7 +49,6 @@ def test_a_reviewer_can_do_nothing_else(workspace, new_login):
         "TRUNCATE verdicts",
         "CREATE TABLE public.mine ()",
         "CREATE TABLE fraud.mine ()",
-        "CREATE TEMP TABLE mine ()",
         "CREATE SCHEMA mine",
         "CALL set_access()",
         "SELECT rolpassword FROM pg_authid",

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from fraud_core.errors import FraudError
 from fraud_core.jobs.loading.secrets import card_key
 from fraud_core.privacy import card_token
-from fraud_core.store.own_sql import Result
+from fraud_core.store.own_sql import Answer
 from fraud_core.ui.cli.main import fraud
 from fraud_core.ui.cli.sql import aligned
 from tests.review.desk import Row, resolve, score, statuses, unique_name
@@ -59,7 +59,7 @@ def test_sql_shows_values_as_they_are_and_control_characters_as_escapes(run):
 
 
 def test_a_table_too_wide_for_the_terminal_gives_each_column_a_line():
-    result = Result(["name", "amount"], [False, True], [("東京", "5"), ("a", "10.50")], "SELECT 2")
+    result = Answer(["name", "amount"], [False, True], [("東京", "5"), ("a", "10.50")], "SELECT 2")
     assert list(aligned(result, 12)) == [
         "name  amount",
         "----  ------",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fraud_core.errors import FraudError
 from fraud_core.jobs.loading.secrets import checked_card_key
 from fraud_core.privacy import card_token
-from fraud_core.store import ledger, transactions
+from fraud_core.store import erasure, ledger, transactions
 from fraud_core.workspace import Workspace
 
 
@@ -26,11 +26,10 @@ def erase_card(workspace: Workspace, card: str) -> Erased:
     card_id = stored_card_id(workspace, card)
     with workspace.transaction() as tx:
         tx.lock("arrivals")
-        # A run that has already read the card's rows would write their scores and alerts later.
-        tx.execute("removal.wait_for_scoring")
+        erasure.wait_for_scoring(tx)
         ids = transactions.erase_card(tx, card_id)
         ledger.forget_transactions(tx, ids)
-        verdicts = tx.execute("removal.blank_verdicts", card_id=card_id)
+        verdicts = erasure.blank_verdicts(tx, card_id)
         if not ids and not verdicts:
             raise FraudError(
                 "Nothing is stored about that card, so nothing was erased. "

@@ -3,10 +3,7 @@
 import re
 import secrets
 from dataclasses import dataclass, field
-from typing import Any
 from urllib.parse import quote, urlencode
-
-from psycopg2.errors import InsufficientPrivilege
 
 from fraud_core.errors import FraudError
 from fraud_core.store import logins
@@ -39,7 +36,7 @@ def add_reviewer(workspace: Workspace, name: str) -> Login:
     _check(name)
     password = secrets.token_hex(16)
     with workspace.transaction() as tx:
-        server = tx.cursor.connection.info
+        server = logins.server(tx)
         found = logins.find(tx, name)
         if found.is_taken and not found.is_ours:
             raise FraudError(
@@ -47,22 +44,18 @@ def add_reviewer(workspace: Workspace, name: str) -> Login:
                 f"Choose another name, or let it in with `fraud reviewer add --existing {name}`."
             )
         try:
-            if not found.is_taken:
-                logins.create(tx, name)
             logins.set_up(tx, name, password, workspace.settings.timezone)
-        except InsufficientPrivilege:
+        except logins.MayNotMakeLogins:
             raise FraudError(
                 f"The database user {server.user} may not make logins. Ask an administrator to "
                 f"run this in psql:\n"
                 f'  CREATE ROLE "{name}" LOGIN;\n'
                 f'  \\password "{name}"\n'
-                f'  ALTER ROLE "{name}" IN DATABASE "{server.dbname}" SET search_path = fraud;\n'
+                f'  ALTER ROLE "{name}" IN DATABASE "{server.database}" SET search_path = fraud;\n'
                 f"Then run `fraud reviewer add --existing {name}`."
             ) from None
-        tx.execute("reviewers.admit", login=name)
-        sslmode = server.dsn_parameters.get("sslmode")
-        chosen = None if sslmode == "prefer" else sslmode
-        return Login(server.host, server.port, server.dbname, name, chosen, password)
+        logins.admit(tx, name)
+        return Login(server.host, server.port, server.database, name, server.sslmode, password)
 
 
 def admit_existing(workspace: Workspace, name: str) -> None:
@@ -73,7 +66,7 @@ def admit_existing(workspace: Workspace, name: str) -> None:
             raise FraudError(f"This server has no login {name}. Leave out --existing to make one.")
         if found.is_owner:
             raise FraudError(f"{name} is this workspace's own database user, and can review as is.")
-        tx.execute("reviewers.admit", login=name)
+        logins.admit(tx, name)
 
 
 def remove_reviewer(workspace: Workspace, name: str) -> bool:
@@ -82,11 +75,11 @@ def remove_reviewer(workspace: Workspace, name: str) -> bool:
         found = logins.find(tx, name)
         if not (found.is_listed or found.is_ours):
             raise FraudError("There is no such reviewer. See `fraud reviewer list`.")
-        tx.execute("reviewers.unlist", login=name)
+        logins.unlist(tx, name)
         if found.is_taken and not found.is_owner:
             logins.revoke(tx, name)
         dropped = found.is_ours and logins.drop_unless_needed(tx, name)
-        may_review = tx.value("reviewers.may_review", login=name)
+        may_review = logins.may_review(tx, name)
     if may_review:
         raise FraudError(
             f"{name} is off the list, but can still review through a role of theirs. Ask an "
@@ -95,9 +88,9 @@ def remove_reviewer(workspace: Workspace, name: str) -> bool:
     return dropped
 
 
-def list_reviewers(workspace: Workspace) -> list[Any]:
+def list_reviewers(workspace: Workspace) -> list[logins.Reviewer]:
     with workspace.transaction() as tx:
-        return tx.rows("reviewers.list")
+        return logins.reviewers(tx)
 
 
 def _check(name: str) -> None:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 MIN_KEY_LENGTH = 16
 PUT_IT_BACK = (
     "Put the original .fraud/card.key back, or set FRAUD_CARD_KEY to its text. "
-    "Each backup holds it, as card.key."
+    "A backup from before it was lost holds it, as card.key."
 )
 
 

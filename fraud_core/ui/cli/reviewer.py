@@ -1,5 +1,7 @@
 """`fraud reviewer`: who may work the queue."""
 
+from dataclasses import astuple
+
 import click
 
 from fraud_core.ui.cli.common import print_table, workspace
@@ -43,7 +45,7 @@ def list_() -> None:
     from fraud_core.jobs.admin import reviewers
 
     if found := reviewers.list_reviewers(workspace()):
-        print_table(found[0]._fields, found)
+        print_table(list(vars(found[0])), map(astuple, found))
     else:
         click.echo("There are no reviewers yet. Add one with `fraud reviewer add NAME`.")
 

@@ -12,7 +12,7 @@ import click
 from fraud_core.ui.cli.common import workspace
 
 if TYPE_CHECKING:
-    from fraud_core.store.own_sql import Result
+    from fraud_core.store.own_sql import Answer
 
 # What a terminal would obey, or would use to reorder the text around it.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -38,9 +38,7 @@ def run_sql(query: str, as_csv: bool) -> None:
         click.echo("\n".join(aligned(result, width)))
 
 
-def _run(query: str) -> "Result":
-    import psycopg2
-
+def _run(query: str) -> "Answer":
     from fraud_core.errors import FraudError
     from fraud_core.store import own_sql
 
@@ -48,23 +46,17 @@ def _run(query: str) -> "Result":
     url = opened.migrated_url
     try:
         return own_sql.run(url, opened.settings.timezone, query)
-    except (psycopg2.Error, ValueError) as error:
+    except own_sql.QueryFailed as failure:
         from fraud_core.privacy import scrub
 
-        # The error's full text would quote a clipped piece of the query, which scrub cannot judge.
-        said = getattr(error, "diag", None)
-        if said and said.message_primary:
-            lines = [said.message_primary, said.message_detail, said.message_hint]
-        else:
-            lines = str(error).splitlines()
-        raise FraudError("\n".join(_visible(scrub(line)) for line in lines if line)) from None
+        raise FraudError("\n".join(_visible(scrub(line)) for line in failure.args)) from None
 
 
 def _visible(text: str, keep: str = "") -> str:
     return _CONTROL.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
-def _write_csv(result: "Result") -> None:
+def _write_csv(result: "Answer") -> None:
     def as_text(cell: str | None) -> str:
         text = _visible(cell or "", keep="\t\n")
         return f"'{text}" if _FORMULA.match(text) else text
@@ -76,7 +68,7 @@ def _write_csv(result: "Result") -> None:
         writer.writerow(cell if is_number else as_text(cell) for cell, is_number in cells)
 
 
-def aligned(result: "Result", width: int) -> Iterator[str]:
+def aligned(result: "Answer", width: int) -> Iterator[str]:
     """A table, or one column to a line where a table would be wider than `width`."""
     from rich.cells import cell_len
 
