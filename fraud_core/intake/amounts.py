@@ -33,7 +33,8 @@ def read_money(
     faults.add(written.abs() >= MAX_AMOUNT, f"{name} is too large to be an amount")
     original = written * file.amount_scale
     if not currency_name:
-        _refuse_several_currencies(cells[name])
+        for column in file.behind([name]):
+            _refuse_several_currencies(cells[column])
         return [original.round(DECIMALS)]
     if not file.rates:
         raise Refused("columns.currency needs file.rates, such as rates = { EUR = 1, USD = 0.9 }.")
@@ -87,8 +88,8 @@ def _refuse_one_scale(rated: set[str], present: set[str], scale: float) -> None:
     misfits = sorted(code for code in present if scales.get(code, scale) != scale)
     if scale != 1 and scale in scales.values() and misfits:
         raise Refused(
-            f"file.amount_scale is {scale:g} for every currency, but {quoted(misfits)} has another "
-            "number of decimals. If amounts are in each currency's minor unit, set "
+            f"file.amount_scale is {scale:g} for all currencies, but does not fit the decimals of "
+            f"{quoted(misfits)}. If amounts are in each currency's minor unit, set "
             "file.minor_units = true in its place. If the scale and the rates are right as they "
             "are, set file.minor_units = false."
         )

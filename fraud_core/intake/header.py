@@ -16,11 +16,15 @@ HEADER_WITHIN_ROWS = 100
 # The columns of a plain label file.
 ID, IS_FRAUD = "transaction_id", "is_fraud"
 # Keys of a table's cells that no header can take.
+INTERNAL = "\x01"
 LINE = "\x01line"
 FIRST = "\x01first"
 UNNAMED = "\x01unnamed"
 # Before a column's name: its cells that the file itself marks as numbers, where others are text.
 TYPED = "\x01typed "
+_DATE_OR_AMOUNT = r"\s*(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\W{0,2}\d+[.,]\d+\s*$|\d{8,}\s*$)"
+# A header has words in more than this share of the widest row's cells.
+_MOSTLY_WORDS = 0.6
 TOTAL = r"(?i)^\W*(?:(?:sub|grand)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt\w*)\b"
 
 
@@ -56,20 +60,29 @@ def find_header(rows: Iterable[Sequence[str]], request: TableRequest) -> int:
     """The first row with the configured names or, failing that, the one most like a header."""
     required = {header_key(name) for name in request.required}
     optional = {header_key(name) for name in request.optional}
-    merits = []
+    merits, data = [], []
     for index, row in enumerate(rows):
         keys = set(map(header_key, row)) - {""}
         if required and required <= keys:
             return index
         words = sum(not re.match(r"\W*\d", cell) for cell in row if cell.strip())
         merits.append((len(keys & required), len(keys & optional), words, len(keys)))
+        data.append(any(re.match(_DATE_OR_AMOUNT, cell) for cell in row))
     if not any(filled for *_, filled in merits):
         raise Refused("The file is empty. Have it sent again.")
     if max(merits)[:2] > (0, 0):
         return merits.index(max(merits))
     widest = max(filled for *_, filled in merits)
-    plausible = (i for i, merit in enumerate(merits) if merit[2] > widest * 0.6)
-    return next(plausible, merits.index(max(merits)))
+    plausible = (
+        i for i, merit in enumerate(merits) if merit[2] > widest * _MOSTLY_WORDS and not data[i]
+    )
+    index = next(plausible, merits.index(max(merits)))
+    if data[index]:
+        raise Refused(
+            "The file has no header row: it starts with data. "
+            "Export it with a first line that names the columns."
+        )
+    return index
 
 
 def locate(header: Sequence[str], request: TableRequest) -> dict[str, int]:

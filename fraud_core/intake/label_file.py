@@ -86,9 +86,12 @@ def _best_fit(path: Path, settings: Settings, scratch: Path, name: str) -> _Fit:
             refusals.append(str(refusal))
     if not fits:
         raise Refused(" ".join(dict.fromkeys(refusals)))
-    mapped = [len(set(_mapped_names(fit.mapping))) for fit in fits]
+    if fits[0].table.header and _is_plain(fits[0].table):
+        return fits[0]
+    # An empty JSON array has no columns to tell by.
+    mapped = [len(set(_mapped_names(fit.mapping))) * bool(fit.table.header) for fit in fits]
     best = [fit for fit, count in zip(fits, mapped, strict=True) if count == max(mapped)]
-    if len(best) > 1 and not _is_plain(best[0].table):
+    if len(best) > 1:
         raise Refused(
             f"The file has the columns of {quoted([fit.source for fit in best])} alike. Give each "
             "a name under [labels.sources], and start the file's name with that of its source."

@@ -31,10 +31,10 @@ class Reading:
         return replace(self, rows=rows, rejects=pl.concat([self.rejects, rejects]))
 
 
-def codes_in(text: pl.Series) -> list[str]:
+def codes_in(text: pl.Series, most: int = _MOST_NAMED) -> list[str]:
     """The commonest values, of those that a message may show."""
     counts = text.filter(text.str.contains(_SAFE_TO_SHOW)).alias("code").value_counts()
-    return counts.sort("count", "code", descending=[True, False])["code"][:_MOST_NAMED].to_list()
+    return counts.sort("count", "code", descending=[True, False])["code"][:most].to_list()
 
 
 @dataclass

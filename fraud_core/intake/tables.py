@@ -6,11 +6,11 @@ from pathlib import Path
 import polars as pl
 
 from fraud_core.intake.header import Table, TableRequest
-from fraud_core.intake.readers import delimited, json_lines, parquet, workbook
+from fraud_core.intake.readers import delimited, json_records, parquet, workbook
 from fraud_core.intake.readers.unpack import unpacked
 
 # A format is a module with `recognises` and `read`. The first to recognise a file reads it.
-READERS = (parquet, workbook, json_lines, delimited)
+READERS = (parquet, workbook, json_records, delimited)
 
 
 def read_table(path: Path, request: TableRequest, scratch: Path) -> Table:

@@ -10,18 +10,31 @@ from zoneinfo import ZoneInfo, available_timezones
 import polars as pl
 
 from fraud_core.errors import Refused
-from fraud_core.intake.conventions import Convention
+from fraud_core.intake.conventions import CLEAR_MAJORITY, Convention
 from fraud_core.intake.texts import as_text
 
 INSTANT = pl.Datetime("us", "UTC")
 FIRST_YEAR, LAST_YEAR = 1970, 2199
+_MAX_OFFSET_HOURS = 14
 # A bare number counts as epoch time from 1990 to 2100: in seconds, or a thousandth, and so on.
 _EPOCH_SECONDS = (631_152_000, 4_102_444_800)
+
+# The date that a spreadsheet gives a time of day, under each of its two calendars.
+NO_DATE = "(?:1899-12-3[01]|1904-01-01) "
+# As Rails and Windows name them.
+_US_ZONES = {
+    f"{name} {ending}": f"America/{city}"
+    for name, city in (
+        ("Eastern", "New_York"), ("Central", "Chicago"), ("Mountain", "Denver"),
+        ("Pacific", "Los_Angeles"),
+    )
+    for ending in ("Time", "Time (US & Canada)", "Standard Time", "Daylight Time")
+}  # fmt: skip
 
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?"
 _SPELLED = (
     r"(?i)^(?P<date>.*?)(?:(?:T|[\s,_]+(?:at\s)?|:)(?P<hour>[0-9]{1,2})[:h](?P<minute>[0-9]{2})"
-    r"(?::(?P<second>[0-9]{2})(?:[.,:](?P<fraction>[0-9]+))?)?\s*(?P<half>[ap]\.?m\.?)?\s*"
+    r"(?::(?P<second>[0-9]{2})(?:[.,:](?P<fraction>[0-9]+))?)?\s*(?P<half>[ap]\.?m\b\.?)?\s*"
     r"(?P<zone>[a-z]{1,5}|[a-z]+/[a-z_/-]+|(?:UTC|GMT)?\s?[-+][0-9]{1,2}(?::?[0-9]{2})?(?:\s[a-z]{3,5})?)?"
     r"(?:\[.*\])?(?P<year>\s[0-9]{4})?)?$"
 )
@@ -41,7 +54,7 @@ _MONTH_NUMBERS = {
 }
 _FILLER = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|de"
 # CST, IST and BST each name several zones, so they count only as the configured zone's own.
-ZONE_HOURS = {
+_ZONE_HOURS = {
     "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3,
     "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
     "JST": 9, "SGT": 8, "HKT": 8, "AEST": 10, "AEDT": 11,
@@ -57,7 +70,7 @@ class TimeReader:
 
     def read(self, columns: Sequence[pl.Series]) -> pl.Series:
         """Null where the cells make no valid time."""
-        cells = columns[0] if len(columns) == 1 else _joined(columns)
+        cells = columns[0] if len(columns) == 1 else self._joined(columns)
         if cells.dtype == pl.Date or isinstance(cells.dtype, pl.Datetime):
             if getattr(cells.dtype, "time_zone", None):
                 instants = cells.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
@@ -67,6 +80,32 @@ class TimeReader:
             instants = self._from_text(cells.cast(pl.String))
         bounds = datetime(FIRST_YEAR, 1, 1, tzinfo=UTC), datetime(LAST_YEAR, 12, 31, tzinfo=UTC)
         return pl.select(pl.when(instants.is_between(*bounds)).then(instants)).to_series()
+
+    def _joined(self, columns: Sequence[pl.Series]) -> pl.Series:
+        """A date, a time and perhaps a zone as one text. A blank part makes the whole blank."""
+        parts = [as_text(cells).str.replace(f"^{NO_DATE}", "") for cells in columns]
+        if len(parts) == 2 and parts[0].str.contains("^[0-9]{1,2}:").any():
+            parts.reverse()
+        if parts[1].str.contains("^[0-9]").any():
+            # A spreadsheet gives a date a time of midnight.
+            parts[0] = parts[0].str.replace(r"[ T]00:00:00(?:\.0+)?$", "")
+        # The clock follows the date, which is one column, or three if it starts with the year.
+        clock = 3 if parts[0].str.contains("^[0-9]{1,4}$").all() else 1
+        if clock < len(parts):
+            parts[clock] = self._with_colons(parts[clock])
+        parts[-1] = parts[-1].replace(_US_ZONES)
+        name = " and ".join(cells.name for cells in columns)
+        return reduce(lambda text, part: text + " " + part, parts).alias(name)
+
+    def _with_colons(self, clock: pl.Series) -> pl.Series:
+        """Numbers lose their leading zeros, so 1530 is 00:15:30 among others such as 90000."""
+        digits = clock.filter(clock.str.contains("^[0-9]{1,6}$")).str.len_bytes()
+        remembered = self.order.formats
+        if (digits > 4).sum() * CLEAR_MAJORITY > len(digits):
+            remembered[f"{clock.name} has seconds"] = True
+        if f"{clock.name} has seconds" in remembered:
+            return _in_pairs(clock, 6)
+        return _in_pairs(clock, 4) if (digits > 2).any() else clock
 
     def _from_text(self, text: pl.Series) -> pl.Series:
         instants = self._from_iso(text)
@@ -184,13 +223,13 @@ class TimeReader:
     def _offset_minutes(self, zone: str) -> int | None:
         if offset := re.search(r"([-+])(\d{1,2}?):?(\d\d)?(?!\d|:)", zone):
             hours, minutes = int(offset[2]), int(offset[3] or 0)
-            valid = hours <= 14 and minutes < 60
+            valid = hours <= _MAX_OFFSET_HOURS and minutes < 60
             return int(f"{offset[1]}1") * (hours * 60 + minutes) if valid else None
         for month in (1, 7):
             local = datetime(2024, month, 1, tzinfo=ZoneInfo(self.zone))
             if local.tzname() == zone.upper():
                 return (local.utcoffset() or timedelta()) // timedelta(minutes=1)
-        return ZONE_HOURS[zone.upper()] * 60 if zone.upper() in ZONE_HOURS else None
+        return _ZONE_HOURS[zone.upper()] * 60 if zone.upper() in _ZONE_HOURS else None
 
     def _localised(self, local: pl.Series) -> pl.Series:
         """A time that occurs twice is the first; one that the clocks skip is an hour later."""
@@ -212,16 +251,9 @@ def _is_named_zone(zone: str) -> bool:
 _named_zones = cache(available_timezones)
 
 
-def _joined(columns: Sequence[pl.Series]) -> pl.Series:
-    """A date, a time and perhaps a zone as one text. A blank part makes the whole blank."""
-    # A spreadsheet gives a time a date in 1899, and a date a time of midnight.
-    first, *others = (as_text(cells).str.replace("^1899-12-3[01] ", "") for cells in columns)
-    if others[0].str.contains("^[0-9]").any():
-        first = first.str.replace(r"[ T]00:00:00(?:\.0+)?$", "")
-    if len(others) == 1 and first.str.contains("^[0-9]{1,2}:").any():
-        first, others = others[0].str.replace(r"[ T]00:00:00(?:\.0+)?$", ""), [first]
-    name = " and ".join(cells.name for cells in columns)
-    return reduce(lambda text, part: text + " " + part, others, first).alias(name)
+def _in_pairs(clock: pl.Series, width: int) -> pl.Series:
+    paired = clock.str.zfill(width).str.replace_all("(..)", "$1:").str.strip_suffix(":")
+    return paired.zip_with(clock.str.contains(f"^[0-9]{{1,{width}}}$"), clock)
 
 
 def _read_date(text: str) -> tuple[date | None, date | None]:

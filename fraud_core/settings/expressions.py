@@ -21,15 +21,17 @@ def parse(sql: str) -> "pl.Expr":
         return f'"{AS_NUMBER}{name}"' if name else match[0]
 
     try:
-        expression = pl.sql_expr(re.sub(_NUMBER_CALL, as_input, sql))
+        # In brackets, a stray last word is an error and not an alias.
+        expression = pl.sql_expr(f"({re.sub(_NUMBER_CALL, as_input, sql)}\n)")
         names = expression.meta.root_names()
         inputs = {name: pl.Float64 if name.startswith(AS_NUMBER) else pl.String for name in names}
         pl.DataFrame(schema=inputs).with_columns(expression)
+        is_by_row = expression.meta.is_row_separable(schema=inputs) or expression.meta.is_literal()
     except (pl.exceptions.PolarsError, OSError) as error:
         problem = str(error).splitlines()[0].replace(AS_NUMBER, "")
         raise ValueError(f"{problem}. A column is text, unless written as number(NAME)") from None
     # A sum or a window would let a row see later ones, and depend on how the files are cut.
-    if not (expression.meta.is_row_separable() or expression.meta.is_literal()):
+    if not is_by_row:
         raise ValueError("an expression may use only the row's own columns")
     return expression
 

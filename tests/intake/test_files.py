@@ -25,6 +25,7 @@ from fraud_core.settings.data import File
 from tests.intake.samples import HEADER, KEY, ROWS, VISA, as_csv, stored, with_columns
 
 CLEAN = as_csv()
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 TYPED = [
     [id, datetime.fromisoformat(at), int(card) if card else None, shop, float(amount), int(fraud)]
     for id, at, card, shop, amount, fraud in ROWS
@@ -101,6 +102,14 @@ SAVED = {
     ),
     "JSON Lines": json_lines(TYPED),
     "JSON Lines in UTF-16": json_lines(TYPED).encode("utf-16"),
+    "JSON array": json.dumps(RECORDS),
+    "JSON array, indented": json.dumps(RECORDS, indent=2),
+    "JSON array, a record a line": "[\n" + ",\n".join(map(json.dumps, RECORDS)) + "\n]",
+    "JSON answer": json.dumps({"object": "list", "data": RECORDS, "has_more": False}),
+    "spare delimiters end header": as_csv(header=[*HEADER, *[""] * 6]),
+    "spare delimiters end rows": as_csv([[*row, "", "", ""] for row in ROWS]),
+    "trailer": CLEAN + "TRAILER,3\n(3 rows)\n",
+    "typed records": "FH,01\n" + as_csv([["D", *row] for row in ROWS], ["H", *HEADER]) + "FT,3\n",
     "JSON Lines of text": json_lines(ROWS),
 }  # fmt: skip
 
@@ -296,7 +305,8 @@ REFUSALS = {
     "over the limit": workbook(day=[HEADER, *[[]] * 20_000, [None] * 16_000 + ["x"]]),
     "holds 2 files": zipped(a=CLEAN, b=CLEAN),
     r"file\.sheet": workbook(a=[HEADER, *ROWS], b=[HEADER, *ROWS]),
-    "one object on each line": json.dumps([{"id": 1}], indent=2),
+    "not valid JSON": SAVED["JSON array"][:-20],
+    "starts with data": CLEAN.split("\n", 1)[1],
 }
 
 

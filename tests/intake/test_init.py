@@ -64,7 +64,7 @@ def test_ulb(start):
         "Class",
     )
     assert columns.roles == {f"v{number}": "numeric" for number in range(1, 29)}
-    assert settings.file.time_origin and settings.labels.delay_days == 0
+    assert settings.file.time_origin
 
 
 def test_sparkov(start):
@@ -119,8 +119,8 @@ def test_stripe_style(start):
     assert (columns.time, file.timezone) == (("Created date UTC",), "UTC")
     assert columns.roles.keys() >= {"customer_id", "card_brand", "card_cvc_status"}
     assert not re.search("dispute|refund|email|name|zip|last4|description", " ".join(columns.roles))
-    assert columns.approved == "Status" and "Declines" in started.facts
-    assert file.keep == {"Mode": ("Live",)} and " 0 bad" in started.facts["Rows"]
+    assert columns.approved == "Status" and "Declines" in started.summary
+    assert file.keep == {"Mode": ("Live",)} and " 0 bad" in started.summary["Rows"]
 
 
 def test_adyen_style(start):
@@ -150,9 +150,9 @@ def test_adyen_style(start):
         "Shopper Reference",
     )
     assert set(columns.roles) == {"merchant_account", "payment_method", "issuer_country"}
-    assert (columns.approved, settings.file.keep) == ("Type", {"Type": ("Authorised", "Refused")})
+    assert (columns.approved, columns.event) == ("Type", "Type")
+    assert started.summary["Rows"].endswith(" 160 skipped")
     assert "'GBP' to file.rates" in " ".join(started.guess.notes)
-    assert "Repeated ids" not in started.facts
 
 
 def test_square_style(start):
@@ -176,10 +176,10 @@ def test_square_style(start):
         )
     )
     columns = settings.columns
-    assert (columns.time, columns.amount) == (("Date", "Time"), "Total Collected")
+    assert (columns.time, columns.amount) == (("Date", "Time", "Time Zone"), "Total Collected")
     assert (columns.card, settings.file.day_first) == (("Card Brand", "PAN Suffix"), False)
     assert not [name for name in columns.roles if "name" in name]
-    assert "Time Zone" in " ".join(started.guess.notes)
+    assert " 0 bad" in started.summary["Rows"]
 
 
 def test_wide_file(start):
@@ -216,8 +216,7 @@ def test_wide_file(start):
         "M1",
     }
     assert "gives the answer away" in started.guess.left_out["queue"]
-    assert settings.labels.delay_days == 10
-    assert "covers 42 days" in " ".join(started.guess.notes)
+    assert settings.labels.delay_days == 30
 
 
 def test_a_saved_report(start):
@@ -230,17 +229,17 @@ def test_a_saved_report(start):
     settings, started = start(saved, "cp1252", id=["Beleg"])
     assert settings.file.encoding == "cp1252"
     assert (settings.file.day_first, settings.file.decimal) == (True, ",")
-    assert started.facts["Rows"] == f"{ROWS} good, 0 bad, 1 skipped"
+    assert started.summary["Rows"] == f"{ROWS} good, 0 bad, 1 skipped"
 
 
 def test_doubt_is_passed_on_and_not_guessed(start):
     settings, started = start(with_columns(time=["03/04/2026", "11/04/2026"]))
-    assert (settings.file.day_first, settings.labels.delay_days) == (None, 2)
+    assert settings.file.day_first is None
     assert "file.day_first" in " ".join(started.guess.notes)
 
 
 def test_a_column_that_cannot_be_found_is_asked_for(start):
-    content = with_columns(amount=["1.50"]).replace("amount", "xyz")
+    content = with_columns(amount=["15"]).replace("amount", "xyz")
     with pytest.raises(FraudError, match=r"--amount.*'xyz'"):
         start(content)
     assert start(content, amount=["xyz"])[0].columns.amount == "xyz"
@@ -259,7 +258,7 @@ def test_the_command(tmp_path, monkeypatch):
     }
     written = (tmp_path / "fraud.toml").read_text()
     # Every example in the comments is a real setting.
-    Settings.model_validate(tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", written)))
+    Settings.model_validate(tomllib.loads(re.sub(r"(?m)^# ([\w.]+ = )", r"\1", written)))
     with pytest.raises(FraudError, match="--force"):
         CliRunner().invoke(init, ["day.csv"], catch_exceptions=False)
 

@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from fraud_core.errors import Refused
-from tests.intake.samples import stored
+from fraud_core.intake.label_file import read_labels
+from tests.intake.samples import KEY, settings, stored
 
 REPORT = """Dispute report;;;;
 
@@ -83,3 +84,48 @@ def test_a_day_without_chargebacks(labels):
 def test_label_files_share_the_code_page_of_transaction_files(labels):
     content = "transaction_id\ncafé\n".encode("cp1252")
     assert labels(content, file={"encoding": "cp1252"}).rows["transaction_id"][0] == "café"
+
+
+@pytest.mark.parametrize("wrap", ['{{"target": {}}}', "{}"])
+def test_labels_by_id_in_json(labels, wrap):
+    rows = labels(wrap.format('{"7": "No", "8": "Yes"}')).rows
+    assert rows["transaction_id", "is_fraud"].rows() == [("7", False), ("8", True)]
+
+
+SOURCES = {
+    "warnings": {"id": "charge", "reported_at": "created", "is_fraud": True},
+    "disputes": {"id": "charge", "reported_at": "created", "is_fraud": "reason"}
+    | {"fraud_values": "fraudulent"},
+}
+
+
+@pytest.mark.parametrize(
+    ("content", "source", "frauds"),
+    [
+        ('{"id": "w1", "charge": "a", "created": 1773572857, "type": "stolen"}', "warnings", 1),
+        ("charge,created,reason\na,2026-03-14,fraudulent\nb,2026-03-14,late\n", "disputes", 1),
+        (REPORT, "labels", 1),
+        ("transaction_id\na\nb\n", "labels", 2),
+    ],
+)
+def test_a_source_is_known_by_its_columns(labels, content, source, frauds):
+    reading = labels(content, labels=MAPPING | {"sources": SOURCES})
+    assert (reading.source, reading.rows["is_fraud"].sum()) == (source, frauds)
+
+
+def test_a_source_is_known_by_the_name_of_its_file(tmp_path):
+    path = tmp_path / "file"
+    both = settings(labels={"sources": SOURCES | {"alerts": SOURCES["warnings"]}})
+
+    def source(content, name):
+        path.write_text(content)
+        return read_labels(path, both, KEY, {}, tmp_path, name).source
+
+    content = "charge,created\na,2026-03-14\n"
+    assert source(content, "Alerts-14.csv") == source("[]", "alerts.json") == "alerts"
+    for unnamed in (content, "[]"):
+        with pytest.raises(Refused, match=r"'warnings', .*'alerts' alike"):
+            source(unnamed, "14.csv")
+    # Disputes that have lost their reason must not pass for warnings, which are all fraud.
+    with pytest.raises(Refused, match=r"no column 'reason'.*labels\.sources\.disputes"):
+        source(content, "disputes-14.csv")

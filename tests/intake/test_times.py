@@ -37,6 +37,7 @@ def times(*columns, zone="UTC", day_first=None):
         "Sat Mar 14 13:05:00 2026", "20260314130500", "20260314T130500Z", "202603141305",
         "2026-03-14-13.05.00.000000", "1773493500", "1773493500000", "1.7734935e9",
         "2026-03-14T14:05:00+01:00[Europe/Berlin]", "2026-03-14 14:05:00 Europe/Berlin",
+        "2026-03-14 09:05:00 America/New_York",
     ],
 )  # fmt: skip
 def test_spellings(text):

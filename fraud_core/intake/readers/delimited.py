@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -25,10 +26,19 @@ from fraud_core.intake.header import (
 from fraud_core.intake.numbers import has_plain_points
 from fraud_core.intake.readers.text import blocks, ends_open
 from fraud_core.intake.reading import NO_REJECTS
+from fraud_core.intake.texts import among
 
 _MAX_BROKEN = 1_000_000
 # Rarest in a column's name first, for a header that holds more than one of them.
 _DELIMITERS = "\t;|,"
+_SNIFFED_CHARACTERS = 2000
+# Under the csv module's limit on a field.
+_MEASURED_CHARACTERS = 100_000
+_FOOTER = (
+    r"(?i)^\W*(?:trailer|trl|footer|eof|end of|(?:record|row)s? ?count|number of|generated"
+    r"|report|[0-9]+ (?:rows?|records?))\b"
+)
+_RECORD_TYPE = "^[A-Z]{1,6}$"
 
 
 def recognises(start: bytes) -> bool:
@@ -45,6 +55,7 @@ def read(file: IO[bytes], request: TableRequest) -> Table:
     positions = locate(header, request) | {FIRST: 0}
     width = _width(header, top[index + 1 :], delimiter)
     layout = _Layout(delimiter, width, {name: at for name, at in positions.items() if at < width})
+    layout = replace(layout, row_types=_record_types(header, top[index + 1 :], layout, request))
     body = first[sum(len(line) + 1 for line in top[: index + 1]) :]
 
     tables, line = [], index + 2
@@ -76,21 +87,38 @@ def _split(line: str, request: TableRequest) -> tuple[str, list[str]]:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     try:
-        delimiter = request.format.delimiter or sniffer.sniff(line[:2000], _DELIMITERS).delimiter
+        delimiter = (
+            request.format.delimiter
+            or sniffer.sniff(line[:_SNIFFED_CHARACTERS], _DELIMITERS).delimiter
+        )
         return delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
         return ",", [line.strip('" ')]
 
 
 def _width(header: list[str], below: list[str], delimiter: str) -> int:
-    """Some systems end every row with a delimiter, or only the header."""
-    lines = [line[:100_000] for line in below if line.strip()]
+    """Some systems end every row with spare delimiters, or only the header."""
+    lines = [line[:_MEASURED_CHARACTERS] for line in below if line.strip()]
     rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines]
-    if len(rows) > 1 and all(row[len(header) :] == [""] for row in rows):
-        return len(header) + 1
-    if not header[-1] and all(len(row) == len(header) - 1 for row in rows):
-        return len(header) - 1
-    return len(header)
+    usual = Counter(map(len, rows)).most_common(1)[0][0] if rows else len(header)
+    usual_rows = [row for row in rows if len(row) == usual]
+    is_spare = not any(
+        cell for row in (header, *usual_rows) for cell in row[min(usual, len(header)) :]
+    )
+    return usual if is_spare and (usual < len(header) or len(usual_rows) > 1) else len(header)
+
+
+def _record_types(
+    header: list[str], below: list[str], layout: "_Layout", request: TableRequest
+) -> Sequence[str]:
+    """Where the first column gives each line's type, as PayPal's does: those of real rows."""
+    for name, values in request.format.keep.items():
+        if layout.positions.get(name) == 0 and name not in request.format.define:
+            return values
+    rows = (line.split(layout.delimiter) for line in below)
+    firsts = {row[0].strip('"') for row in rows if len(row) >= layout.width} - {header[0]}
+    is_typed = len(firsts) == 1 and all(re.match(_RECORD_TYPE, tag) for tag in (header[0], *firsts))
+    return list(firsts) if is_typed else ()
 
 
 @dataclass(frozen=True)
@@ -99,6 +127,7 @@ class _Layout:
     width: int
     positions: dict[str, int]
     floats: Sequence[str] = ()
+    row_types: Sequence[str] = ()
 
     def read(self, block: str, first_line: int, lines: int) -> Table:
         if ' "' not in block or f'{self.delimiter} "' not in block:
@@ -152,13 +181,17 @@ class _Layout:
         )
         whole = (pl.col("fields") == self.width) & ~pl.col("unclosed")
         good, broken = records.filter(whole), records.filter(~whole)
-        is_total = text.str.contains(TOTAL) & (pl.col("fields") <= max(3, self.width // 2))
+        is_short = pl.col("fields") <= max(3, self.width // 2)
+        is_footer = text.str.contains(f"{TOTAL}|{_FOOTER}") & is_short
+        if self.row_types:
+            tag = broken["text"].str.extract(rf'^"?([^"\n{mark}]*)')
+            is_footer |= pl.lit(tag.str.contains(_RECORD_TYPE) & ~among(tag, self.row_types))
         reason = (
             pl.when("unclosed")
             .then(pl.lit("a quotation mark is never closed"))
             .otherwise(pl.format(f"has {{}} fields where the header has {self.width}", "fields"))
         )
-        rejects = broken.filter(~is_total).select("line", reason=reason)
+        rejects = broken.filter(~is_footer).select("line", reason=reason)
         try:
             cells = self._parse("".join(good["text"]))
         except pa.ArrowInvalid:

@@ -1,5 +1,6 @@
 """Parquet, of which only the wanted columns are read."""
 
+import sys
 from collections.abc import Iterator
 from typing import IO
 
@@ -22,7 +23,7 @@ def read(file: IO[bytes], request: TableRequest) -> Table:
         parquet = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
         header = parquet.schema_arrow.names
         wanted = {name: header[at] for name, at in locate(header, request).items()}
-        rows = min(parquet.metadata.num_rows, request.max_rows or 2**62)
+        rows = min(parquet.metadata.num_rows, request.max_rows or sys.maxsize)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         # Repeated values take next to no room in the file, but eight bytes each once read.
         size = max(rows * len(wanted) * 8, sum(group.total_byte_size for group in groups))
@@ -36,6 +37,11 @@ def read(file: IO[bytes], request: TableRequest) -> Table:
     nested = [name for name, column in wanted.items() if pa.types.is_nested(table[column].type)]
     if nested and request.required:
         raise Refused(f"{quoted(nested)} holds lists or records. Export plain columns.")
+    if not request.format.timezone:
+        # INT96 has no place for a zone. Spark and Hive, which write it, mean UTC.
+        for name in {c.path for c in parquet.schema if c.physical_type == "INT96"} & set(names):
+            in_utc = table[name].cast(pa.timestamp("us", "UTC"))
+            table = table.set_column(table.column_names.index(name), name, in_utc)
     columns = {name: _cells(table[column]) for name, column in wanted.items() if name not in nested}
     lines = pl.int_range(1, len(table) + 1, eager=True)
     return Table(header, pl.DataFrame(columns | {LINE: lines}))

@@ -9,9 +9,9 @@ import polars as pl
 
 from fraud_core.errors import Refused
 from fraud_core.intake.header import (
-    FIRST,
     HEADER_WITHIN_ROWS,
     LINE,
+    TYPED,
     Table,
     TableRequest,
     find_header,
@@ -47,8 +47,6 @@ def read(file: IO[bytes], request: TableRequest) -> Table:
                     tables[name] = _read_sheet(book, name, request)
                 except Refused as refusal:
                     refusals.append(refusal)
-    except fastexcel.CalamineCellError:
-        raise Refused("A cell shows an error, such as #NAME?. Correct or clear it.") from None
     except fastexcel.FastExcelError:
         raise Refused(f"{DAMAGED} A workbook must have no password.") from None
     if len(tables) > 1 and not request.names:
@@ -67,15 +65,42 @@ def _read_sheet(book: Any, name: str, request: TableRequest) -> Table:
     grid = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
     top = grid.head(HEADER_WITHIN_ROWS).fill_null("").rows()
     index = find_header(top, request)
-    positions = locate(top[index], request) | {FIRST: 0}
-    # Again below the header, where a column of numbers or dates keeps its type and precision.
-    typed = book.load_sheet(name, header_row=None, skip_rows=index + 1, schema_sample_rows=None)
+    positions = locate(top[index], request)
     text = grid.slice(index + 1)
-    body = typed.to_polars() if len(text) else text
-    cells = pl.DataFrame({column: body[:, at] for column, at in positions.items()})
+    cells = pl.DataFrame({column: text[:, at] for column, at in positions.items()})
+    if len(text):
+        cells = cells.with_columns(_typed(book, name, index + 1, positions, request))
     cells = cells.with_columns(pl.int_range(index + 2, len(grid) + 1).alias(LINE))
     filled = text.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
     return Table(top[index], cells.filter(filled))
+
+
+def _typed(
+    book: Any, sheet: str, first_row: int, positions: dict[str, int], request: TableRequest
+) -> list[pl.Series]:
+    """These columns again, so that numbers and dates keep their type and precision."""
+    from fastexcel import CalamineCellError
+
+    def load(names: list[str], kind: str | None = None) -> list[pl.Series]:
+        places = sorted({positions[name] for name in names})
+        if not places:
+            return []
+        below = {"header_row": None, "skip_rows": first_row, "schema_sample_rows": None}
+        found = book.load_sheet(sheet, use_columns=places, dtypes=kind, **below).to_polars()
+        return [found[:, places.index(positions[name])].alias(name) for name in names]
+
+    try:
+        columns = load(list(positions))
+    except CalamineCellError:
+        if not request.names:  # a sample, of which the column may never be used
+            return []
+        raise Refused("A cell shows an error, such as #NAME?. Correct or clear it.") from None
+    texts = [cells.name for cells in columns if cells.dtype == pl.String]
+    # Read as yes or no, a number gives a value and text gives none, even "1.5".
+    for flags, numbers in zip(load(texts, "boolean"), load(texts, "float"), strict=True):
+        if flags.count():
+            columns.append(numbers.set(flags.is_null(), None).alias(TYPED + numbers.name))
+    return columns
 
 
 def _check_sheet_sizes(archive: zipfile.ZipFile, max_gigabytes: float) -> None:

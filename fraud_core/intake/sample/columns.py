@@ -1,6 +1,7 @@
 """What the name and the values of a sample's column show."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,16 +10,22 @@ import polars as pl
 from fraud_core.errors import Refused
 from fraud_core.intake.conventions import day_order
 from fraud_core.intake.numbers import is_missing, read_numbers
-from fraud_core.intake.texts import as_text
-from fraud_core.intake.times import TimeReader
+from fraud_core.intake.texts import among, as_text
+from fraud_core.intake.times import INSTANT, NO_DATE, TimeReader
 from fraud_core.privacy import holds_card_number
 
 # A sample may have a totals row, or a few bad ones.
 MOSTLY = 0.8
-_PROBED_VALUES = 1000
+PROBED_VALUES = 1000
+# Fewer rows than this can be all alike, or all different, by chance.
+FEW_ROWS = 20
+# 411111******1111, XXXX-XXXX-XXXX-1111 or **** 1111.
+_MASKED_CARD = (
+    r"^(?:[0-9][ -]?){4,8}(?:[*xX•#][ -]?){4,11}[0-9]{2,4}$|^(?:[*xX•]{4}[ -]?){1,3}[0-9]{4}$"
+)
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     cells: pl.Series
 
@@ -28,18 +35,20 @@ class Column:
 
     @cached_property
     def words(self) -> str:
-        """`TransactionAmt (EUR)` is `transaction amt eur`."""
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
-        return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))
+        return words_of(self.name)
+
+    @cached_property
+    def text(self) -> pl.Series:
+        return as_text(self.cells)
 
     @cached_property
     def values(self) -> pl.Series:
-        return as_text(self.cells).drop_nulls()
+        return self.text.drop_nulls()
 
     @cached_property
     def probe(self) -> pl.Series:
         """Values from all over the sample, less the words for a missing one."""
-        values = self.values.gather_every(len(self.values) // _PROBED_VALUES + 1)
+        values = self.values.gather_every(len(self.values) // PROBED_VALUES + 1)
         return values.filter(~is_missing(values))
 
     @cached_property
@@ -65,21 +74,23 @@ class Column:
 
     @cached_property
     def is_time(self) -> bool:
-        for day_first in (True, False):
-            try:
-                instants = TimeReader("UTC", day_order("file", day_first, {})).read([self.probe])
-            except Refused:
-                continue
-            return share(instants.is_not_null()) > MOSTLY
-        return False
+        return share(instants([self.probe]).is_not_null()) > MOSTLY
 
     @property
     def is_clock(self) -> bool:
-        return self.looks_like(r"(?i)^(1899-12-3[01] )?[0-9]{1,2}:[0-9]{2}[0-9:.]*\s*([ap]m)?$")
+        return self.looks_like(rf"(?i)^({NO_DATE})?[0-9]{{1,2}}:[0-9]{{2}}[0-9:.]*\s*([ap]m)?$")
 
     @property
     def has_card_numbers(self) -> bool:
         return share(holds_card_number(self.probe)) > 0.5
+
+    @property
+    def has_masked_cards(self) -> bool:
+        return self.looks_like(_MASKED_CARD)
+
+    def holds(self, values: Sequence[str]) -> bool:
+        """Whether its values are mostly among these."""
+        return share(among(self.probe, values)) > MOSTLY
 
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(rf"\b(?:{pattern})\b", self.words))
@@ -93,6 +104,22 @@ class Column:
     def commonest(self) -> list[str]:
         counts = self.values.alias("value").value_counts()
         return counts.sort("count", "value", descending=[True, False])["value"].to_list()
+
+
+def words_of(name: str) -> str:
+    """`TransactionAmt (EUR)` is `transaction amt eur`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))
+
+
+def instants(columns: Sequence[pl.Series]) -> pl.Series:
+    """These columns as one time, in UTC and under either order of day and month."""
+    for day_first in (True, False):
+        try:
+            return TimeReader("UTC", day_order("file", day_first, {})).read(columns)
+        except Refused:
+            continue
+    return pl.repeat(None, len(columns[0]), dtype=INSTANT, eager=True)
 
 
 def share(flags: pl.Series) -> float:

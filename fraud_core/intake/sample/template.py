@@ -6,7 +6,7 @@ from typing import Any
 
 import tomlkit
 
-from fraud_core.intake.sample.guess import Guess
+from fraud_core.intake.sample.draft import Guess
 from fraud_core.settings.data import LabelSettings
 from fraud_core.settings.money import Costs
 from fraud_core.settings.review import Review
@@ -20,10 +20,14 @@ _TABLES: dict[str, dict[str, tuple[Any, str]]] = {
         "label": ("is_fraud", "daily files may lack it"),
         "card": ("card_id", "a card number is stored as a token"),
         "approved": ("approved", "declines feed features and lose nothing"),
+        "event": ("type", "purchase, capture, reversal or refund"),
+        "original_id": ("parent_id", "the payment that such a row points to"),
         "currency": ("currency", "needs file.rates"),
         "entities": ([], "other things with a history: merchant, device"),
         "numeric": ([], ""),
         "categorical": ([], ""),
+        "times": (["signed_up"], "earlier times, each used as its age"),
+        "context": (["account"], "shown to reviewers, never modelled"),
     },
     "file": {
         "encoding": ("cp1252", "of files that are not Unicode"),
@@ -35,9 +39,14 @@ _TABLES: dict[str, dict[str, tuple[Any, str]]] = {
             "a numeric time counts from here",
         ),
         "time_unit": ("seconds", ""),
-        "amount_scale": (0.01, "for amounts in cents"),
+        "define": ({"net": "number(gross) - number(tip)"}, "a column made by an SQL expression"),
+        "amount_scale": (-1, "multiplies amounts: 0.01 for cents"),
+        "minor_units": (True, "amounts are in cents, yen or fils, by currency"),
         "rates": ({"EUR": 1.0, "USD": 0.9}, "the worth of each currency in that of [costs]"),
-        "approved_values": (["Paid"], "any other value is a decline"),
+        "approved_values": (["Paid"], "besides the usual words"),
+        "declined_values": (["Failed"], "a status in neither list rejects its row"),
+        "fraud_values": (["fraud"], "the values of the label that mean fraud"),
+        "events": ({"refund": ["Credit"]}, "besides the usual words"),
         "keep": ({"mode": ["Live"]}, "other rows are skipped, and counted"),
         "plain_ids": (True, "the ids are long numbers, and never card numbers"),
         "max_bad_share": (0.05, "a file with more bad rows is refused"),
@@ -67,6 +76,7 @@ _TABLES: dict[str, dict[str, tuple[Any, str]]] = {
     },
     "retention": {"days": (730, "older transactions are deleted; unset: kept")},
 }
+_WIDTH = 80
 _TOP = """\
 # Written by `fraud init`. Check the guesses, and set [costs] to your own.
 
@@ -78,7 +88,7 @@ def render(guess: Guess) -> str:
     chosen = {
         "columns": guess.columns,
         "file": guess.file,
-        "labels": LabelSettings().model_dump(include={"delay_days", "final_days"}) | guess.labels,
+        "labels": LabelSettings().model_dump(include={"delay_days", "final_days"}),
         "costs": Costs().model_dump(),
     }
     lines = [_TOP]
@@ -86,9 +96,12 @@ def render(guess: Guess) -> str:
         lines += ["", f"[{table}]"]
         values = chosen.get(table, {})
         for key, (example, comment) in keys.items():
-            line = f"{key} = {_toml(values.get(key, example))}"
-            line = line if key in values else f"# {line}"
-            lines.append(f"{line:<30}  # {comment}" if comment else line)
+            value = values.get(key, example)
+            # An expression is long, so each has a line of its own.
+            pairs = {f"{key}.{k}": v for k, v in value.items()} if key == "define" else {key: value}
+            for name, item in pairs.items():
+                line = f"{'' if key in values else '# '}{name} = {_toml(item)}"
+                lines.append(f"{line:<30}  # {comment}" if comment else line)
         if table == "columns":
             lines += [f"# {line}" for line in left_out_lines(guess)]
     return "\n".join(lines) + "\n"
@@ -106,12 +119,14 @@ def _toml(value: Any) -> str:
     if isinstance(value, dict):
         pairs = (f"{tomlkit.key(key).as_string()} = {_toml(item)}" for key, item in value.items())
         return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, str) and '"' in value and value.isprintable() and "'''" not in value:
+        return f"'''{value}'''"  # which spares each quotation mark a backslash
     text = tomlkit.item(value).as_string()
-    if not isinstance(value, list) or len(text) < 80:
+    if not isinstance(value, list) or len(text) < _WIDTH:
         return text
     rows = [""]
     for item in value:
-        if len(rows[-1]) > 70:
+        if len(rows[-1]) > _WIDTH - 10:
             rows.append("")
         rows[-1] += f" {_toml(item)},"
     return "[\n" + "".join(f"   {row}\n" for row in rows) + "]"

@@ -19,12 +19,13 @@ from fraud_core.intake.ids import are_long_numbers, hold_card_numbers
 from fraud_core.intake.isolation import isolated
 from fraud_core.intake.profiles import commonest_reasons
 from fraud_core.intake.reading import Reading
-from fraud_core.intake.sample.guess import FEATURE_LISTS, Guess, guess_settings
+from fraud_core.intake.sample.draft import FEATURE_LISTS, Guess
+from fraud_core.intake.sample.guess import guess_settings
 from fraud_core.intake.sample.template import render
 from fraud_core.intake.tables import read_table
 from fraud_core.intake.transaction_file import read_transactions
 from fraud_core.settings import Settings
-from fraud_core.settings.data import File, LabelSettings, stored_name
+from fraud_core.settings.data import File, stored_name
 
 ROWS_TO_GUESS_FROM = 100_000
 GENUINE_ROWS_TO_COMPARE = 100_000
@@ -34,7 +35,7 @@ GENUINE_ROWS_TO_COMPARE = 100_000
 class Started:
     guess: Guess
     # What the sample holds under the guessed settings, for a person to check.
-    facts: dict[str, str]
+    summary: dict[str, str]
 
 
 def init_workspace(
@@ -56,10 +57,10 @@ def init_workspace(
     guess = guess_settings(table.cells, chosen or {})
     if encoding:
         guess.file["encoding"] = encoding
-    facts = _try_out(guess, sample, config.parent)
+    summary = _try_out(guess, sample, config.parent)
     config.write_text(render(guess), encoding="utf-8")
     (config.parent / "inbox" / "labels").mkdir(parents=True, exist_ok=True)
-    return Started(guess, facts)
+    return Started(guess, summary)
 
 
 def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
@@ -94,8 +95,7 @@ def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
         )
     if reading.has_labels:
         _leave_out_giveaways(guess, reading.rows)
-        _shorten_delay(guess, reading.rows)
-    return _facts(reading)
+    return _summary(reading)
 
 
 def _read_somehow(read: Callable[[dict[str, Any]], Reading], guess: Guess) -> Reading:
@@ -132,34 +132,24 @@ def _leave_out_giveaways(guess: Guess, rows: pl.DataFrame) -> None:
         guess.leave_out(headers[name], f"gives the answer away: {why}")
 
 
-def _shorten_delay(guess: Guess, rows: pl.DataFrame) -> None:
-    """Training needs mature days to learn from, a gap as long as the delay, and days to judge."""
-    days, usual = _days_covered(rows), LabelSettings().delay_days
-    if days < 3 * usual:
-        guess.labels["delay_days"] = days // 4
-        guess.notes.append(
-            f"labels.delay_days is {days // 4}, not the usual {usual}: the sample covers {days} "
-            f"day{'s' * (days > 1)}, too few to train on if labels take {usual}. With a longer "
-            "history, set it to the time that your chargebacks really take."
-        )
-
-
-def _facts(reading: Reading) -> dict[str, str]:
+def _summary(reading: Reading) -> dict[str, str]:
     rows = reading.rows
     low, middle, high = rows["amount"].quantile([0, 0.5, 1], interpolation="linear")
     bad, skipped = len(reading.rejects), reading.rows_skipped
-    facts = {
+    summary = {
         "Rows": f"{len(rows):,} good, {bad:,} bad, {skipped:,} skipped",
         "Dates": f"{rows['business_day'].min()!s} to {rows['business_day'].max()!s}",
         "Amounts": f"{low:,.2f} to {high:,.2f}, median {middle:,.2f}",
     }
     if repeats := len(rows) - rows["transaction_id"].n_unique():
-        facts["Repeated ids"] = f"{repeats:,}"
+        summary["Repeated ids"] = f"{repeats:,}, read as captures, refunds and other changes"
+    if refunds := (rows["amount"] < 0).sum():
+        summary["Refunds"] = f"{refunds:,} ({refunds / len(rows):.1%})"
     if cards := rows["card_id"].drop_nulls().n_unique():
-        facts["Cards"] = f"{cards:,} distinct, {rows['card_id'].count() / cards:,.1f} rows a card"
+        summary["Cards"] = f"{cards:,} distinct, {rows['card_id'].count() / cards:,.1f} rows a card"
     if declines := len(rows) - rows["approved"].sum():
-        facts["Declines"] = f"{declines:,} ({declines / len(rows):.1%})"
+        summary["Declines"] = f"{declines:,} ({declines / len(rows):.1%})"
     if reading.has_labels:
         frauds = rows["is_fraud"].sum()
-        facts["Fraud rate"] = f"{frauds / len(rows):.3%} ({frauds:,} frauds)"
-    return facts
+        summary["Fraud rate"] = f"{frauds / len(rows):.3%} ({frauds:,} frauds)"
+    return summary

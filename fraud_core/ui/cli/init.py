@@ -42,10 +42,10 @@ def init(
             click.echo(f"  {role:<13}{', '.join(names[:_NAMES_SHOWN])}{more}")
     for line in left_out_lines(started.guess):
         click.echo(f"  {line}")
-    if started.facts:
+    if started.summary:
         click.echo("\nRead that way, the sample holds:")
-    for name, fact in started.facts.items():
-        click.echo(f"  {name:<13}{fact}")
+    for name, figure in started.summary.items():
+        click.echo(f"  {name:<13}{figure}")
     click.echo("\nTo check:")
     for note in [*started.guess.notes, "Set timezone and [costs] before the first load."]:
         click.echo(textwrap.fill(note, 98, initial_indent="  - ", subsequent_indent="    "))
