@@ -21,6 +21,7 @@ from fraud_core.settings import Settings
 from fraud_core.settings.data import MAIN_SOURCE, LabelSource, header_key
 
 REPORTED_AT = "reported_at"
+_BLANK_BY_CHANCE = 4
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ def read_labels(
     cells, faults = wanted_rows(fit.table, mapping, mapping.id, marks)
     column = mapping.is_fraud if isinstance(mapping.is_fraud, str) else None
     if column and mapping.fraud_values:
+        if len(cells) > _BLANK_BY_CHANCE and not as_text(cells[column]).count():
+            raise Refused(
+                f"{column} is blank in every row, so no fraud is told. Correct the export."
+            )
         # A dispute for another reason says nothing about fraud, either way.
         meaningful = (*mapping.fraud_values, *(mapping.genuine_values or ()))
         cells = cells.filter(among(as_text(cells[column]), meaningful) | ~faults.sound())

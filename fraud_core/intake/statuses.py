@@ -3,7 +3,7 @@
 Words are compared without case, spaces or punctuation, so `SentForSettle` is `sent for settle`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -11,7 +11,7 @@ import polars as pl
 from fraud_core.errors import Refused
 from fraud_core.intake.header import quoted
 from fraud_core.intake.reading import Faults, codes_in
-from fraud_core.intake.texts import NO, YES, among, as_text
+from fraud_core.intake.texts import NO, YES, among, as_text, is_among
 from fraud_core.settings import Settings
 from fraud_core.settings.data import Event, File, header_key
 
@@ -98,19 +98,15 @@ def _each(text: pl.Series, meaning: Callable[[str], Any], kind: type[pl.DataType
     return text.replace_strict(meanings, default=None, return_dtype=kind).cast(kind)
 
 
-def _lists(value: str, values: Iterable[str] | None) -> bool:
-    return value.casefold() in (listed.strip().casefold() for listed in values or ())
-
-
 def _event(value: str, file: File) -> Event | None:
-    listed = (event for event, values in file.events.items() if _lists(value, values))
+    listed = (event for event, values in file.events.items() if is_among(value, values))
     usual = (event for event, words in EVENTS.items() if header_key(value) in words)
     return next(listed, None) or next(usual, None)
 
 
 def _is_reversal(status: str, file: File) -> bool:
-    usual = header_key(status) in REVERSED and not _lists(status, file.declined_values)
-    return usual or _lists(status, file.events.get("reversal"))
+    usual = header_key(status) in REVERSED and not is_among(status, file.declined_values or ())
+    return usual or is_among(status, file.events.get("reversal", ()))
 
 
 def _read_approved(
@@ -127,9 +123,9 @@ def _read_approved(
     def usually(value: str) -> bool | None:
         # Listed values may turn yes and no around, as in a column called "declined".
         yes, no = ((), ()) if file.declined_values else ((*YES, "00"), NO)
-        if header_key(value) in APPROVED or _lists(value, yes):
+        if header_key(value) in APPROVED or is_among(value, yes):
             return True
-        return False if header_key(value) in DECLINED or _lists(value, no) else None
+        return False if header_key(value) in DECLINED or is_among(value, no) else None
 
     listed = pl.when(among(status, file.declined_values or ())).then(False)
     known = listed.when(approves | staged).then(True).otherwise(_each(status, usually, pl.Boolean))
@@ -145,15 +141,17 @@ def _refuse_new_declines(
     """A decline is never alerted, so a renamed status must not turn a day into declines."""
     approving = file.approved_values or ()
     seen = formats.get(_DECLINES_SEEN)
-    has_codes = _lists("00", approving) or _lists("000", approving)
-    opposites = [no for yes, no in ((YES, NO), (NO, YES)) if all(_lists(v, yes) for v in approving)]
+    has_codes = is_among("00", approving) or is_among("000", approving)
+    opposites = [
+        no for yes, no in ((YES, NO), (NO, YES)) if all(is_among(v, yes) for v in approving)
+    ]
 
     def is_new(value: str) -> bool:
         is_code = has_codes and len(value) <= 3 and value[-1].isdigit()
         if is_code:
             return value in APPROVING_CODES
         known = [*(seen or ()), *(word for words in opposites for word in words)]
-        return header_key(value) not in DECLINED and not _lists(value, known)
+        return header_key(value) not in DECLINED and not is_among(value, known)
 
     new = declines.filter(_each(declines, is_new, pl.Boolean))
     sounds_approved = _each(new, lambda value: header_key(value) in APPROVED, pl.Boolean)

@@ -1,6 +1,7 @@
 """Ids, categories and yes-or-no columns, the same from a typed file as from a CSV."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from fraud_core.intake.reading import Faults
 MAX_TEXT = 500
 YES = ("1", "true", "t", "yes", "y", "ja", "wahr", "oui", "vrai", "si", "sí", "sim")
 NO = ("0", "false", "f", "no", "n", "nein", "falsch", "non", "faux", "não")
+_SIXTEEN_DIGITS = 1e15
 _ROUNDED = r"^[0-9](?:[.,][0-9]+)?[eE]\+(?:1[1-9]|[2-9][0-9])$"
 # One pass over a column finds the few values that need any work.
 _UNTIDY = (
@@ -66,9 +68,9 @@ def read_text(cells: pl.Series, faults: Faults, is_id: bool = True) -> pl.Series
             text = text.str.replace_all("[^0-9]", "").zip_with(grouped.fill_null(False), text)
     if cells.dtype.is_float():
         # A spreadsheet keeps 15 digits of a number, and writes zeros for the rest.
-        long = cells.filter(cells >= 1e15)
+        long = cells.filter(cells >= _SIXTEEN_DIGITS)
         if len(long) and (long % 10 == 0).all():
-            rounded = rounded | (cells >= 1e15)
+            rounded = rounded | (cells >= _SIXTEEN_DIGITS)
     faults.add(rounded, f"{name} was saved as a number and has lost digits; export it as text")
     return text
 
@@ -83,10 +85,20 @@ def joined(parts: Sequence[pl.Series]) -> pl.Series:
     return frame.select(pl.when(present).then(pl.concat_str(escaped, separator="|"))).to_series()
 
 
+def is_among(value: str, values: Iterable[str]) -> bool:
+    """Whatever its case or width, its padding, or a full stop after it."""
+    return _value_key(value) in map(_value_key, values)
+
+
+def _value_key(value: str) -> str:
+    key = unicodedata.normalize("NFKC", value).casefold().strip().strip("\0")
+    return key.removesuffix(".") or key
+
+
 def among(text: pl.Series, values: Sequence[str]) -> pl.Series:
-    """Whether each text is one of these values, whatever its case. A blank equals `""`."""
-    wanted = {value.strip().casefold() for value in values}
-    found = [value for value in text.drop_nulls().unique() if value.casefold() in wanted]
+    """Whether each text is one of these values, as `is_among` compares. A blank equals `""`."""
+    wanted = set(map(_value_key, values))
+    found = [value for value in text.drop_nulls().unique() if _value_key(value) in wanted]
     return text.is_in(found).fill_null("" in wanted)
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import date, datetime, time
 from itertools import chain
@@ -53,7 +54,7 @@ def age_name(header: str) -> str:
 
 def header_key(header: str) -> str:
     """What two spellings of one header share: `Card No.`, `card_no` and `CardNo` are the same."""
-    return re.sub(r"[\W_]+", "", header.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).casefold())
 
 
 def _listed(value: Any) -> Any:

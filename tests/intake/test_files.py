@@ -96,6 +96,7 @@ SAVED = {
         merchant=pl.Categorical, id=pl.Binary, time=pl.Datetime("ns", "UTC"),
     ),
     "xlsx": workbook(day=[HEADER, *TYPED]),
+    "xlsx further in": workbook(day=[[], *([None, None, *row] for row in (HEADER, *TYPED))]),
     "xlsx of text": workbook(day=[HEADER, *ROWS]),
     "xlsx report": workbook(
         about=[["Notes"]], day=[[], ["Report"], HEADER, *TYPED, [], ["", "Total", "", "", 1223.55]]

@@ -56,6 +56,11 @@ def test_a_mixed_report(labels):
     assert (reading.rows_skipped, reading.formats) == (3, {"labels.day_first": True})
 
 
+@pytest.mark.parametrize("reason", ["fraudulent.", "\uff26raudulent", "FRAUDULENT\0"])
+def test_a_fraud_is_not_skipped_for_its_spelling(labels, reason):
+    assert labels(REPORT.replace("Fraudulent", reason), labels=MAPPING).rows["is_fraud"].sum() == 1
+
+
 def test_a_plain_file_still_loads_beside_a_mapping(labels):
     assert labels("transaction_id,is_fraud\na,0\n", labels=MAPPING).rows["is_fraud"][0] is False
 
@@ -67,6 +72,11 @@ def test_a_plain_file_still_loads_beside_a_mapping(labels):
         ("transaction_id,fraud\na,0\n", {}, "may not all be fraud"),
         ("transaction_id,\na,0\n", {}, "may not all be fraud"),
         (REPORT, {"id": "Payment"}, "may not all be fraud"),
+        (
+            "transaction_id,is_fraud\n" + "a,\n" * 5,
+            {"is_fraud": "is_fraud", "fraud_values": "x"},
+            "blank",
+        ),
         (REPORT, {}, r"labels\.id"),
         (REPORT.replace("Reason", "Why"), MAPPING, "no column 'Reason'"),
         ("transaction_id,reported_at\na,03/04/2026\n", {}, r"labels\.day_first"),

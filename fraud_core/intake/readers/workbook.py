@@ -86,7 +86,10 @@ def _typed(
         if not places:
             return []
         below = {"header_row": None, "skip_rows": first_row, "schema_sample_rows": None}
-        found = book.load_sheet(sheet, use_columns=places, dtypes=kind, **below).to_polars()
+        # Not by a list, whose numbers count from column A even where the table starts further in.
+        found = book.load_sheet(
+            sheet, use_columns=lambda column: column.index in places, dtypes=kind, **below
+        ).to_polars()
         return [found[:, places.index(positions[name])].alias(name) for name in names]
 
     try:

@@ -54,18 +54,24 @@ def set_money(draft: Draft, amount: Column) -> None:
                 f"Add {quoted(codes[1:])} to file.rates, with the worth of each in "
                 f"{codes[0]}. Until then their rows are rejected."
             )
-    numbers = amount.numbers.drop_nulls()
-    setting = "minor_units = true" if "currency" in draft.columns else "amount_scale = 0.01"
-    if (numbers == numbers.floor()).all():
-        # Stripe's API, whose records have this key, counts in minor units too.
-        if amount.is_called(names.MINOR_UNITS) or "livemode" in draft.free:
-            if "currency" in draft.columns:
-                draft.file["minor_units"] = True
-            else:
-                draft.file["amount_scale"] = draft.file.get("amount_scale", 1) / 100
-            draft.notes.append(f"{amount.name} is taken to be in minor units, such as cents.")
-        elif len(numbers) > _MANY_WHOLE:
-            draft.notes.append(f"Every amount is whole. If they are cents, set file.{setting}.")
+    _set_unit(draft, amount)
+
+
+def _set_unit(draft: Draft, amount: Column) -> None:
+    numbers, has_currency = amount.numbers.drop_nulls(), "currency" in draft.columns
+    if (numbers != numbers.floor()).any():
+        return
+    # Stripe's API, whose records have this key, counts in minor units too.
+    is_minor = amount.is_called(names.MINOR_UNITS) or "livemode" in draft.free
+    if is_minor and has_currency:
+        draft.file["minor_units"] = True
+        draft.notes.append(f"{amount.name} is taken to be in minor units, such as cents.")
+    elif is_minor or amount.is_called(names.HUNDREDTHS):
+        draft.file["amount_scale"] = draft.file.get("amount_scale", 1) / 100
+        draft.notes.append(f"{amount.name} is taken to be in cents.")
+    elif len(numbers) > _MANY_WHOLE:
+        setting = "minor_units = true" if has_currency else "amount_scale = 0.01"
+        draft.notes.append(f"Every amount is whole. If they are cents, set file.{setting}.")
 
 
 def _set_sign(draft: Draft, amount: Column) -> None:

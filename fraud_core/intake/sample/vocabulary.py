@@ -51,10 +51,9 @@ CURRENCY = "currency|ccy|curr|cur|währung|devise|moneda|moeda|valuta"
 NOT_ITS_CURRENCY = f"{CONVERTED}|fees?|original|foreign|card|issuer|payout|preferred|default"
 # What the names of an amount and its currency have besides the words that pair them.
 MONEY_WORDS = f"{CURRENCY}|amount|amt|value|code|iso|in|{_TRANSACTION}"
-# The second is PayPal's settlement report, the others Adyen's and Square's APIs.
-MINOR_UNITS = (
-    r".*\b(cents|minor|pence)\b.*|gross transaction amount|amount value|amount money amount"
-)
+# The last two are from the APIs of Adyen and Square.
+MINOR_UNITS = r".*\b(cents|minor|pence)\b.*|amount value|amount money amount"
+HUNDREDTHS = "gross transaction amount"  # in PayPal's settlement report
 
 FRAUD = r"fraud\w*|betrug\w*|frode|estafa|oszustwo|мошенничество|欺诈|不正"
 GENUINE = r"leg[ií]tim\w*|legit|genuin\w*|normal|ok|valid\w*|good|(not?|non|kein|sem|sin|não)\b.*"
