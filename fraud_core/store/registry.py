@@ -122,6 +122,11 @@ def last_batch_id(tx: Transaction) -> int:
     return tx.one(int, "registry.last_batch_id")
 
 
+def waived_label_batches(tx: Transaction) -> list[int]:
+    """Label files that failed a check and were accepted, after the champion's data was read."""
+    return tx.all(int, "registry.waived_label_batches")
+
+
 def prune(tx: Transaction, keep: int) -> None:
     tx.execute("registry.prune", keep=keep)
 

@@ -9,6 +9,7 @@ from pydantic import dataclasses as validated
 
 from fraud_core.models.provenance import RunProvenance
 from fraud_core.models.recipe import Recipe
+from fraud_core.monitoring.champion_check import Standing
 from fraud_core.store import registry
 from fraud_core.store.database import Transaction
 
@@ -38,8 +39,6 @@ class Run:
     provenance: RunProvenance
     winner_id: str | None
     promoted_id: str | None
-    held_id: str | None
-    held_because: str | None
     reason: str | None
 
 
@@ -88,23 +87,9 @@ def get(tx: Transaction, run_id: int | None) -> Run | None:
     return tx.maybe(Run, "runs.get", run_id=run_id)
 
 
-def last_ended(tx: Transaction) -> Run | None:
-    return get(tx, tx.maybe(int, "runs.last_ended"))
-
-
-def last_search(tx: Transaction) -> Run | None:
-    """The latest finished run that had candidates to try."""
-    return get(tx, tx.maybe(int, "runs.last_search"))
-
-
-def held(tx: Transaction) -> Run | None:
-    """The run whose model waits for a person, if nothing has been promoted since."""
-    return get(tx, tx.maybe(int, "runs.held"))
-
-
-def learned_through(tx: Transaction) -> date | None:
-    """The last day that a retraining has learned from, unless its model is held."""
-    return tx.maybe(date, "runs.learned_through")
+def standing(tx: Transaction) -> Standing | None:
+    """None before the first model."""
+    return tx.maybe(Standing, "runs.standing")
 
 
 def finished_twin(tx: Transaction, run: NewRun) -> Run | None:

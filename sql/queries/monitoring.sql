@@ -3,7 +3,9 @@ SELECT
     (SELECT max(business_day) FROM fraud.monitored_days) AS night,
     coalesce((SELECT maturity_days FROM fraud.review_settings), %(delay_days)s) AS maturity_days,
     (
-        SELECT max((facts ->> 'last_day')::date) FROM fraud.training_runs WHERE status = 'finished'
+        -- A refit that is held has seen nothing, until a person promotes it.
+        SELECT max(last_day) FROM fraud.training_runs
+        WHERE status = 'finished' AND (held_id IS NULL OR held_id IN (SELECT model_id FROM fraud.promotions))
     ) AS learned_through;
 
 -- name: new_days

@@ -67,6 +67,12 @@ LIMIT 1;
 -- name: last_batch_id
 SELECT coalesce(max(batch_id), 0) FROM fraud.batches;
 
+-- name: waived_label_batches
+SELECT batch_id FROM fraud.batches
+WHERE kind = 'labels' AND status = 'accepted'
+    AND batch_id > (SELECT last_batch_id FROM fraud.models WHERE status = 'champion')
+ORDER BY batch_id;
+
 -- name: prune
 -- A model that has served keeps its row, because scores refer to it.
 DELETE FROM fraud.models

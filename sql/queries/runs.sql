@@ -1,33 +1,23 @@
 -- name: get
-SELECT run_id, status, as_of, plan, facts AS provenance, winner_id, promoted_id, held_id, held_because, reason
+SELECT run_id, status, as_of, plan, facts AS provenance, winner_id, promoted_id, reason
 FROM fraud.training_runs
 WHERE run_id = %(run_id)s;
 
 -- name: keep_running
 UPDATE fraud.training_runs SET updated_at = now() WHERE run_id = %(run_id)s AND status = 'running';
 
--- name: last_ended
-SELECT max(run_id) FROM fraud.training_runs WHERE status <> 'running';
-
--- name: last_search
-SELECT max(run_id) FROM fraud.training_runs
-WHERE status = 'finished' AND run_id IN (SELECT run_id FROM fraud.trials);
-
--- name: held
--- A later run that finds nothing wrong closes the matter, unless it only looked at the past.
-SELECT max(run_id)
-FROM fraud.training_runs AS run
-WHERE held_id IS NOT NULL
+-- name: standing
+-- A hold ends with a change of champion, or with a later run, unless that only looked at the past.
+SELECT assumed_delay_days, held_id, held_because
+FROM fraud.models
+LEFT JOIN fraud.training_runs AS run ON held_id IS NOT NULL
     AND NOT EXISTS (SELECT FROM fraud.promotions WHERE promoted_at > run.updated_at)
     AND NOT EXISTS (
         SELECT FROM fraud.training_runs
         WHERE run_id > run.run_id AND as_of >= run.as_of AND status = 'finished'
-    );
-
--- name: learned_through
-SELECT max(last_day)
-FROM fraud.training_runs
-WHERE status = 'finished' AND (held_id IS NULL OR held_id IN (SELECT model_id FROM fraud.promotions));
+    )
+WHERE models.status = 'champion'
+ORDER BY run.run_id DESC;
 
 -- name: unfinished_twin
 SELECT max(run_id)

@@ -99,9 +99,12 @@ def test_the_thread_count_does_not_change_the_model(model, monkeypatch):
 
 @pytest.mark.parametrize("model", ["logistic", "xgboost", "catboost", "lda", "svm"])
 def test_weights_set_the_fraud_rate_of_raw_scores(model):
-    heavier = replace(TRAIN, weight=np.where(TRAIN.is_fraud, 1.0, 60.0))
-    plain, rarer = (raw_score(Recipe(model=model), train) for train in (TRAIN, heavier))
-    assert np.median(plain - rarer) == pytest.approx(np.log(20), abs=1.2)
+    """The classes overlap, so that every score has frauds and genuine rows to go by."""
+    train = make_examples(3000, 900, apart=1)
+    train = replace(train, features=train.features.select("signal"))
+    heavier = replace(train, weight=train.weight * np.where(train.is_fraud, 1, 20))
+    plain, rarer = (raw_score(Recipe(model=model), each, train) for each in (train, heavier))
+    assert np.exp(np.median(plain - rarer)) == pytest.approx(20, rel=0.1)
 
 
 def test_a_blend_scores_the_mean_of_its_members():

@@ -13,19 +13,31 @@ from tests.models.examples import COSTS, make_examples
 TRAIN = make_examples(3000, 300)
 
 
-@pytest.mark.parametrize("first", [True, False])
 @pytest.mark.parametrize("name", SELECTORS)
-def test_it_keeps_the_features_that_matter(name, first):
-    recipe = Recipe(model="logistic", selector=name, keep=4, resampler="smote", select_first=first)
-    fitted = fit(recipe, TRAIN, COSTS, seed=0)
+def test_it_keeps_the_features_that_matter(name):
+    fitted = fit(
+        Recipe(model="logistic", selector=name, keep=4, resampler="smote"), TRAIN, COSTS, 0
+    )
     kept = fitted.members[0].encoder.columns
-    assert len(kept) == 4
-    assert "signal" in kept
-    # Synthetic frauds lie close together in every number, which misleads ReliefF about the rest.
-    assert "country" in kept or (name == "relieff" and not first)
+    assert len(kept) == 4 and {"signal", "gappy", "country"} < set(kept)
     assert not {"constant", "empty"} & set(kept)
     dropped = [place for place, column in enumerate(fitted.columns) if column not in kept]
     assert not fitted.attributions(TRAIN.features[:20])[:, dropped].any()
+
+
+@pytest.mark.parametrize(("first", "frauds_seen"), [(True, 300), (False, 2700)])
+@pytest.mark.parametrize("name", SELECTORS)
+def test_it_judges_the_rows_from_before_or_after_resampling(monkeypatch, name, first, frauds_seen):
+    seen = []
+
+    def select(rows, *rest, select=feature_selection.select):
+        seen.append(rows.frauds)
+        return select(rows, *rest)
+
+    monkeypatch.setattr(feature_selection, "select", select)
+    recipe = Recipe(model="logistic", selector=name, keep=2, resampler="smote", select_first=first)
+    assert "signal" in fit(recipe, TRAIN, COSTS, seed=0).members[0].encoder.columns
+    assert seen == [frauds_seen]
 
 
 @pytest.mark.parametrize("name", SELECTORS)

@@ -4,10 +4,10 @@ from datetime import date
 
 from fraud_core.jobs.loading.secrets import key_state
 from fraud_core.jobs.monitoring import run_log
-from fraud_core.monitoring import model_checks, run_checks, upkeep_checks
-from fraud_core.monitoring.checks import Check
+from fraud_core.monitoring import champion_check, model_checks, run_checks, upkeep_checks
+from fraud_core.monitoring.checks import Check, needing_attention
 from fraud_core.monitoring.evidence import AsOf
-from fraud_core.store import health
+from fraud_core.store import health, runs
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
 
@@ -46,18 +46,25 @@ class Assessment:
         night = self.night or max(self._days, default=None)
         return (self.of_night(night) if night else []) + self._given(
             upkeep_checks.model_age(champion, retrained, night, limits.max_model_age_days),
+            champion_check.champion(runs.standing(tx)),
             upkeep_checks.feed(self._days, arrivals.silent_hours, limits.max_silence_hours),
             upkeep_checks.files(health.troubled_files(tx, upkeep_checks.RECENT_DAYS)),
             upkeep_checks.waiting(arrivals, has_model=champion is not None),
         )
 
+    def about_labels(self) -> list[Check]:
+        """The findings that put the labels in doubt. Retraining can't mend them."""
+        night = self.night or max(self._days, default=None)
+        found = needing_attention(self.of_night(night) if night else [])
+        return [c for c in found if c.name in ("labels", "calibration") and not c.wants_retraining]
+
     def now(self) -> list[Check]:
-        runs = run_log.read(self._workspace, self._tx)
+        last = run_log.read(self._workspace, self._tx)
         key = key_state(self._workspace, self._tx)
         return self.of_data() + self._given(
-            run_checks.last_night(runs.get("night"), runs.get("scoring")),
-            run_checks.last_training(runs.get("training")),
-            run_checks.webhook(runs.get("webhook")),
+            run_checks.last_night(last.get("night"), last.get("scoring")),
+            run_checks.last_training(last.get("training")),
+            run_checks.webhook(last.get("webhook")),
             run_checks.card_key(key.problem, key.is_elsewhere),
         )
 

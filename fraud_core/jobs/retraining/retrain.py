@@ -9,6 +9,7 @@ from dataclasses import astuple, dataclass, replace
 from datetime import date
 
 from fraud_core.errors import CannotTrain, FraudError
+from fraud_core.jobs.monitoring.assessment import Assessment
 from fraud_core.jobs.retraining import records
 from fraud_core.jobs.retraining.leaderboard import RunSummary, summarise
 from fraud_core.settings import Settings
@@ -76,9 +77,10 @@ def finish_training(workspace: Workspace, run_id: int, search: Search | None = N
         search, ended = search or _shared_search(tx, run), _ended_trials(tx, run_id)
         old = registry.champion(tx)
         champion = records.read_champion(tx, settings, old) if old else None
+        findings = _label_findings(workspace, tx)
     trials = [find(ended, r) or Trial(r, "failed", runs.UNFINISHED) for r in search.plan.to_fit]
     try:
-        end = search.conclude(trials, champion)
+        end = search.conclude(trials, champion, findings)
     except CannotTrain as error:
         with workspace.transaction() as tx:
             runs.end(tx, run_id, runs.Ending("failed", str(error)))
@@ -107,6 +109,14 @@ def finish_training(workspace: Workspace, run_id: int, search: Search | None = N
             registry.prune(tx, settings.training.keep_models)
             runs.end(tx, run_id, ending)
         return summarise(tx, run_id)
+
+
+def _label_findings(workspace: Workspace, tx: Transaction) -> list[str]:
+    checks, batch_ids = Assessment(workspace, tx).about_labels(), registry.waived_label_batches(tx)
+    return [
+        *(f"the {check.name} check needs attention" for check in checks),
+        *(f"batch {batch_id} failed a check and was accepted" for batch_id in batch_ids),
+    ]
 
 
 def _ending(
