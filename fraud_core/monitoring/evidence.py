@@ -80,6 +80,13 @@ class TroubledFile:
 
 
 @dataclass(frozen=True)
+class FlaggedFile:
+    batch_id: int
+    file_name: str
+    flags: list[str]
+
+
+@dataclass(frozen=True)
 class Arrivals:
     silent_hours: float | None
     waiting: int

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 
 from fraud_core.monitoring.checks import Check, count, some_of
-from fraud_core.monitoring.evidence import Arrivals, InService, StoredDay, TroubledFile
+from fraud_core.monitoring.evidence import Arrivals, FlaggedFile, InService, StoredDay, TroubledFile
 
 RECENT_DAYS = 7
 HOURS_A_DAY = 24
@@ -52,6 +52,16 @@ def files(troubled: Sequence[TroubledFile]) -> Check:
     names = some_of([batch.file_name for batch in troubled])
     message = f"Refused or unmatched: {names}. The latest: {' '.join(troubled[0].refusal.split())}"
     return Check("files", "attention", message, tuple(str(batch.batch_id) for batch in troubled))
+
+
+def flagged_files(flagged: Sequence[FlaggedFile]) -> list[Check]:
+    """No check at all where nothing is flagged, as most workspaces never flag a file."""
+    if not flagged:
+        return []
+    names = some_of([batch.file_name for batch in flagged])
+    message = f"Loaded, but flagged: {names}. The latest: {' '.join(flagged[0].flags)}"
+    subjects = tuple(str(batch.batch_id) for batch in flagged)
+    return [Check("flagged_files", "attention", message, subjects)]
 
 
 def waiting(arrivals: Arrivals, has_model: bool) -> Check:

@@ -8,6 +8,7 @@ from pydantic import ValidationError, model_validator
 
 from fraud_core.errors import FraudError
 from fraud_core.settings.data import Columns, File, LabelSettings, Zone, header_key
+from fraud_core.settings.expectations import OwnExpectation, columns_to_expect
 from fraud_core.settings.money import Costs, Decision
 from fraud_core.settings.monitoring import Monitoring
 from fraud_core.settings.review import Retention, Review
@@ -22,6 +23,7 @@ class Settings(Section):
     columns: Columns
     file: File = File()
     labels: LabelSettings = LabelSettings()
+    expectations: tuple[OwnExpectation, ...] = ()
     costs: Costs = Costs()
     decision: Decision = Decision()
     training: Training = Training()
@@ -41,6 +43,17 @@ class Settings(Section):
                 f"file.define makes an input from the label '{columns.label}', "
                 "which gives the model the answer"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _expectations_name_columns(self) -> Self:
+        known = columns_to_expect(self.columns)
+        for number, expectation in enumerate(self.expectations, 1):
+            if unknown := [name for name in expectation.columns if name not in known]:
+                raise ValueError(
+                    f"expectation {number} names '{unknown[0]}', which is not one of the stored "
+                    f"columns: {', '.join(known)}"
+                )
         return self
 
 

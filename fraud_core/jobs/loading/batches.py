@@ -58,7 +58,13 @@ def arrival(workspace: Workspace) -> Iterator[tuple[Transaction, Path]]:
 def reading_settings(settings: Settings) -> str:
     """A hash of the settings that decide how a file is read."""
     dump = settings.model_dump_json(
-        include={"timezone": True, "columns": True, "file": True, "labels": True},
+        include={
+            "timezone": True,
+            "columns": True,
+            "file": True,
+            "labels": True,
+            "expectations": True,
+        },
         exclude={"labels": {"delay_days", "final_days"}},
         exclude_unset=True,  # writing `plain_ids = false` answers a refusal
     )

@@ -10,7 +10,7 @@ import polars as pl
 from fraud_core.errors import Refused
 from fraud_core.intake.isolation import isolated
 from fraud_core.intake.label_file import read_labels
-from fraud_core.intake.profiles import bad_rows
+from fraud_core.intake.profiles import too_many_bad_rows
 from fraud_core.intake.reading import Faults
 from fraud_core.jobs.loading import batches, secrets, stored_ids
 from fraud_core.jobs.night.bookkeeping import publish_settings
@@ -49,9 +49,9 @@ def store_labels(
     ahead = reading.rows.with_columns(day=day).filter(pl.col("day") > (last_day or date.min))
     batch.reading = reading = reading.rejecting(_misdated(tx, ahead, last_day))
     # A file that counts as arrived turns silence into genuine, and so each fraud that it drops.
-    bad = bad_rows(reading, settings.file.max_bad_share)
-    if bad.high is not None and bad.observed > bad.high and not accept:
-        raise Refused(f"{bad.failure} Correct it, or load the rest with `fraud labels --accept`.")
+    bad = too_many_bad_rows(reading, settings.file.max_bad_share)
+    if bad and not accept:
+        raise Refused(f"{bad} Correct it, or load the rest with `fraud labels --accept`.")
 
     added, matches = labels.add_reports(tx, reading.rows, batch.batch_id, batch.seen_before)
     batch.stored, batch.duplicates = added.stored, len(reading.rows) - added.stored

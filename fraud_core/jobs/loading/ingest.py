@@ -16,7 +16,7 @@ from fraud_core.intake.transaction_file import read_transactions
 from fraud_core.jobs.loading import batches, secrets, stored_ids
 from fraud_core.jobs.night.bookkeeping import publish_settings
 from fraud_core.settings import Settings
-from fraud_core.store import facts, labels, ledger, parts, repeats, transactions
+from fraud_core.store import facts, flags, labels, ledger, parts, repeats, transactions
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
 
@@ -74,6 +74,8 @@ def store_transactions(
             " ".join(checked.failures)
             + " If the file is right as it is, load it with `fraud ingest --accept`."
         )
+    flags.flag(tx, batch.batch_id, checked.flags)
+    batch.notes += checked.flags
     batch.status = "accepted" if checked.failures else "loaded"
     batch.stored, batch.duplicates = len(found.new), found.duplicates
     if reading.has_labels and len(found.repeated):

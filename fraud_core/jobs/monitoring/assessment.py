@@ -7,7 +7,7 @@ from fraud_core.jobs.monitoring import run_log
 from fraud_core.monitoring import champion_check, model_checks, run_checks, upkeep_checks
 from fraud_core.monitoring.checks import Check, needing_attention
 from fraud_core.monitoring.evidence import AsOf
-from fraud_core.store import health, runs
+from fraud_core.store import flags, health, runs
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
 
@@ -49,6 +49,7 @@ class Assessment:
             champion_check.champion(runs.standing(tx)),
             upkeep_checks.feed(self._days, arrivals.silent_hours, limits.max_silence_hours),
             upkeep_checks.files(health.troubled_files(tx, upkeep_checks.RECENT_DAYS)),
+            *upkeep_checks.flagged_files(flags.recent(tx, upkeep_checks.RECENT_DAYS)),
             upkeep_checks.waiting(arrivals, has_model=champion is not None),
         )
 

@@ -1,7 +1,7 @@
 """Keras, imported quietly and kept out of the home folder."""
 
 import os
-import sys
+from tempfile import TemporaryDirectory
 
 from fraud_core.models.scorer import threads
 
@@ -11,14 +11,10 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads()))
 os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
 
-# Keras draws with matplotlib if it can import it, which builds a font cache in the home folder.
-_hidden = "matplotlib" not in sys.modules
-if _hidden:
-    sys.modules["matplotlib"] = None  # type: ignore[assignment]
-try:
-    import keras
-finally:
-    if _hidden:
-        del sys.modules["matplotlib"]
+# Keras imports matplotlib, which would build its font cache in the home folder.
+_font_cache = TemporaryDirectory()
+os.environ.setdefault("MPLCONFIGDIR", _font_cache.name)
+
+import keras  # noqa: E402
 
 __all__ = ["keras"]

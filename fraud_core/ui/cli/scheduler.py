@@ -49,7 +49,6 @@ def airflow(arguments: tuple[str, ...]) -> None:
 @click.argument("arguments")
 def step(name: str, arguments: str) -> None:
     """One task of a DAG: JSON in, JSON out. It ends early if its standard input closes."""
-    import gc
     import json
     import os
     import threading
@@ -64,7 +63,6 @@ def step(name: str, arguments: str) -> None:
     with os.fdopen(os.dup(1), "w") as answer:
         os.dup2(2, 1)  # whatever a library prints belongs in the log
         answer.write(json.dumps(steps.run(name, json.loads(arguments))))
-    gc.freeze()  # or Python would spend a while collecting the libraries as it exits
 
 
 COMMANDS = [up, down, airflow, step]
