@@ -11,6 +11,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
+from fraud_core.intake import suite
 from fraud_core.settings import Settings
 from fraud_core.ui.cli.main import fraud
 from tests.conftest import sql
@@ -43,6 +44,20 @@ QUICK_SEARCH = '\n[training]\nfolds = 1\ncandidates = [{ model = "xgboost" }]\n'
 
 def blocks(page, language):
     return re.findall(rf"^```(?:{language})\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def examples(language, pages=PAGES):
+    """A test case for each block, so that a page with none adds no case that cannot fail."""
+    cases = [
+        pytest.param(block, id=f"{page.stem}-{number}")
+        for page in pages
+        for number, block in enumerate(blocks(page, language), 1)
+    ]
+    assert cases, f"The manual shows no {language}."
+    return cases
+
+
+QUERIES = examples("sql", [page for page in PAGES if page.stem != "reviewing"])
 
 
 def commands(page):
@@ -101,7 +116,9 @@ def walk(page, workspace, make_workspace, settings=""):
 def save_examples(workspace):
     save(workspace, rows_of(0, 18).drop("fraud"), "history.csv")
     save(workspace, TRAFFIC.between(day(0), day(18)).chargebacks, "chargebacks.csv")
-    save(workspace, rows_of(19).drop("fraud"), "today.csv")
+    today = save(workspace, rows_of(19).drop("fraud"), "today.csv")
+    with today.open("a") as file:  # for the query on rejected rows to find
+        file.write("a,broken row\n")
 
 
 @pytest.fixture(scope="module")
@@ -120,10 +137,9 @@ def test_the_readmes_walk_ends_in_alerts_and_a_report(walked):
     assert top_card in printed["sql"] and (workspace.root / "report.html").exists()
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "reviewing"], ids=lambda p: p.stem)
-def test_queries_run_and_find_rows(walked, page):
-    for query in blocks(page, "sql"):
-        assert sql(walked[0], query) or "rejected_rows" in query
+@pytest.mark.parametrize("query", QUERIES)
+def test_queries_run_and_find_rows(walked, query):
+    assert sql(walked[0], query)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +155,9 @@ def test_commands_run(walked, make_workspace, page):
 
 
 def test_commands_that_are_not_run_here_are_parsed_and_their_tests_exist():
-    for words in (words for page in PAGES for words in commands(page) if stand_in(words)):
+    elsewhere = [words for page in PAGES for words in commands(page) if stand_in(words)]
+    assert set(map(stand_in, elsewhere)) == set(RUN_ELSEWHERE.values())
+    for words in elsewhere:
         file, name = stand_in(words).split("::")
         assert f"def {name}(" in (ROOT / "tests" / file).read_text()
         if "fraud" in words:
@@ -149,11 +167,27 @@ def test_commands_that_are_not_run_here_are_parsed_and_their_tests_exist():
             command.make_context(command.name, arguments)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_settings_are_accepted_and_links_lead_somewhere(page):
-    for block in blocks(page, "toml"):
-        shown = tomllib.loads(block)
-        columns = {"time": "time", "amount": "amount"} | shown.get("columns", {})
-        Settings.model_validate(shown | {"columns": columns})
-    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists()
+@pytest.mark.parametrize("block", examples("toml"))
+def test_settings_are_accepted(block):
+    shown = tomllib.loads(block)
+    columns = {"time": "time", "amount": "amount"} | shown.get("columns", {})
+    for own in Settings.model_validate(shown | {"columns": columns}).expectations:
+        suite.build(own.type, own.arguments)
+
+
+def anchors(page):
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    titles = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+def test_links_lead_to_a_file_and_a_heading():
+    pattern = r"\]\((?!http)([^)#]*)#?([^)]*)\)"
+    pages = [*PAGES, ROOT / "CHANGELOG.md"]
+    links = [(page, *link) for page in pages for link in re.findall(pattern, page.read_text())]
+    broken = []
+    for page, file, anchor in links:
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{page.name}: {file}#{anchor}")
+    assert links and not broken
