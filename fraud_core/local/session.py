@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import psutil
 
+GRACE_SECONDS = 10
+
 
 class Session(NamedTuple):
     leader: int
@@ -34,7 +36,7 @@ class Session(NamedTuple):
         for process in self.members():
             with suppress(psutil.NoSuchProcess):
                 process.terminate()
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + GRACE_SECONDS
         while members := self.members():
             for process in members if time.monotonic() > deadline else []:
                 with suppress(psutil.NoSuchProcess):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-Job = Literal["night", "scoring", "training", "webhook"]
+Job = Literal["night", "scoring", "training", "webhook", "airflow"]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,11 @@ def last_night(night: LastRun | None, scoring: LastRun | None) -> Check:
     return _of_run("last_night", "The night", night)
 
 
+def airflow(run: LastRun | None) -> list[Check]:
+    """Only while it is failing, since most workspaces don't know whether theirs runs."""
+    return [_of_run("airflow", "Airflow", run)] if run and run.failure else []
+
+
 def last_training(run: LastRun | None) -> Check:
     # The champion goes on scoring, so this failure alone may be acknowledged.
     return _of_run("last_training", "Training", run, (str(run.ended_at),) if run else ())

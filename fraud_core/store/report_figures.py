@@ -91,21 +91,6 @@ class LastSearch:
 
 
 @dataclass(frozen=True)
-class Placing:
-    """A row of the leaderboard."""
-
-    name: str
-    status: str
-    reason: str | None
-    is_winner: bool
-    savings_ratio: float | None
-    savings_ratio_fixed: float | None
-    savings_ratio_tuned: float | None
-    average_precision: float | None
-    roc_auc: float | None
-
-
-@dataclass(frozen=True)
 class DriftHistory:
     feature: str
     severities: dict[str, float]  # by night, as an ISO date
@@ -163,10 +148,6 @@ def capacity(tx: Transaction) -> list[AtCapacity]:
 
 def last_search(tx: Transaction) -> LastSearch | None:
     return tx.maybe(LastSearch, "report.retraining")
-
-
-def leaderboard(tx: Transaction, run_id: int) -> list[Placing]:
-    return tx.all(Placing, "report.leaderboard", run_id=run_id)
 
 
 def drift(tx: Transaction, night: date | None) -> list[DriftHistory]:

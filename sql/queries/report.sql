@@ -40,9 +40,6 @@ SELECT run_id, as_of, reason FROM fraud.training_runs
 WHERE status = 'finished' AND run_id IN (SELECT run_id FROM fraud.trials)
 ORDER BY run_id DESC LIMIT 1;
 
--- name: leaderboard
-SELECT * FROM fraud.leaderboard WHERE run_id = %(run_id)s;
-
 -- name: drift
 -- The last four weeks of the score and of the features that came nearest their limit.
 WITH recent AS (

@@ -209,6 +209,7 @@ def test_a_dead_scheduler_is_replaced_and_down_ends_even_its_orphans(airflow):
     assert orphans
     first.kill()
     wait_for(lambda: scheduler() not in (None, first))
+    assert "scheduler stopped" in failure_of(airflow.workspace, "airflow")
 
     processes = airflow.processes() + orphans
     fraud(airflow.workspace, "down")

@@ -1,6 +1,7 @@
 """A workspace that 0.1.0's own code made, opened with today's: in place, and from its backup."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from fraud_core.jobs.admin.backup import restore
+from fraud_core.jobs.monitoring.report import write_report
 from fraud_core.jobs.night.nightly import nightly
 from fraud_core.local import postgres
 from fraud_core.workspace import Workspace
@@ -120,6 +122,14 @@ def test_the_release_left_something_of_everything(released):
 def test_no_row_or_figure_is_lost(released, upgraded):
     for relation in RELATIONS:
         assert_same(released.url, upgraded.migrated_url, f"fraud.{relation}")
+
+
+def test_the_report_names_nobody_in_the_reasons_that_the_release_stored(released, upgraded):
+    merchant = r"M\d{4}"
+    top = rows(released.url, "SELECT reasons FROM fraud.review_queue LIMIT 5")
+    assert re.search(merchant, str(top))
+    page = write_report(upgraded).read_text(encoding="utf-8")
+    assert "this merchant" in page and not re.search(merchant, page)
 
 
 def test_the_old_champion_gives_the_next_night_the_same_scores(released, upgraded):

@@ -65,6 +65,7 @@ class Assessment:
         return self.of_data() + self._given(
             run_checks.last_night(last.get("night"), last.get("scoring")),
             run_checks.last_training(last.get("training")),
+            *run_checks.airflow(last.get("airflow")),
             run_checks.webhook(last.get("webhook")),
             run_checks.card_key(key.problem, key.is_elsewhere),
         )

@@ -10,7 +10,7 @@ from fraud_core.jobs.monitoring.assessment import Assessment
 from fraud_core.jobs.monitoring.drift_meter import work_out_profile
 from fraud_core.monitoring.baseline import SCORE
 from fraud_core.monitoring.evidence import InService
-from fraud_core.store import health, report_figures
+from fraud_core.store import health, report_figures, runs
 from fraud_core.store.database import Transaction
 from fraud_core.ui.report.anonymity import curves_without_values
 from fraud_core.ui.report.page import Contents, ShownModel, render
@@ -52,7 +52,7 @@ def read_contents(workspace: Workspace) -> Contents:
             capacity=report_figures.capacity(tx),
             champion=_shown(tx, champion) if champion else None,
             retraining=search,
-            leaderboard=report_figures.leaderboard(tx, search.run_id) if search else [],
+            leaderboard=runs.leaderboard(tx, search.run_id) if search else [],
             drift=report_figures.drift(tx, assessment.night),
             files=report_figures.files(tx),
             file_totals=report_figures.file_totals(tx),

@@ -90,8 +90,9 @@ def finish_night(workspace: Workspace, run: str, causes: Sequence[str]) -> None:
     problems = list(dict.fromkeys(causes))
     # A refused file is not recorded here: the check of files follows it until it is replaced.
     failures.record(workspace, "night", "\n".join(problems) or None)
-    if not problems:
-        failures.record(workspace, "scoring", None)  # the night has done all that it does
+    if not problems:  # then what they failed to do is done
+        failures.record(workspace, "scoring", None)
+        failures.record(workspace, "airflow", None)
     try:
         inbox.announce_refusals(workspace, run)
     except Exception as error:

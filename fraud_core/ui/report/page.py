@@ -13,6 +13,7 @@ from fraud_core.monitoring import checks
 from fraud_core.settings import Settings
 from fraud_core.store import report_figures as figures
 from fraud_core.store.report_figures import ChartedDay
+from fraud_core.store.runs import LeaderboardRow
 from fraud_core.ui.report import axes
 from fraud_core.ui.report.anonymity import reasons_without_values
 
@@ -62,7 +63,7 @@ class Contents:
     capacity: Sequence[figures.AtCapacity]
     champion: ShownModel | None
     retraining: figures.LastSearch | None
-    leaderboard: Sequence[figures.Placing]
+    leaderboard: Sequence[LeaderboardRow]
     drift: Sequence[figures.DriftHistory]
     files: Sequence[figures.RecentFile]
     file_totals: figures.FileTotals

@@ -4,7 +4,7 @@ CREATE TABLE fraud.last_runs (
     failure text
 );
 COMMENT ON TABLE fraud.last_runs IS 'How the latest run of each job ended. A failure needs attention until a run succeeds.';
-COMMENT ON COLUMN fraud.last_runs.job IS 'night, scoring (fraud score), training or webhook.';
+COMMENT ON COLUMN fraud.last_runs.job IS 'night, scoring (fraud score), training, webhook or airflow (that of fraud up).';
 COMMENT ON COLUMN fraud.last_runs.ended_at IS 'When, by the wall clock.';
 COMMENT ON COLUMN fraud.last_runs.failure IS 'Why it failed; null if it succeeded.';
 
