@@ -22,8 +22,7 @@ _SPELLED = (
 # As on a card statement, a debit (DR) is a purchase and a credit (CR) a refund.
 _SIGNS = {"": 1.0, "+": 1.0, "DR": 1.0, "-": -1.0, "()": -1.0, "CR": -1.0}
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n", "?", ".", "(null)")
-_LONGEST_MISSING = 8  # with a space on either side
+_MISSING = r"(?i)^\s*(?:na|#?n/a|nan|null|\(null\)|none|\\n|[-?.])?\s*$"
 _SAMPLE = 200
 
 
@@ -40,6 +39,9 @@ def _both_readings(text: pl.Series) -> pl.DataFrame:
     cleaned = pl.col("text").str.strip_chars().str.replace_all("[\u2212\u2013]", "-")
     # In 12,- the dash stands for no cents.
     cleaned = cleaned.str.replace("([0-9][.,])-+", "${1}00")
+    # Debit and credit go last, as DR and CR.
+    cleaned = cleaned.str.replace(r"(?i)^([cd]r)\.?([^a-z].*)$", "$2 $1")
+    cleaned = cleaned.str.replace(r"([.,][0-9]{2}\s*)(?:(C)|(D)B?)$", "${1}${2}${3}R")
     parts = text.drop_nulls().alias("text").value_counts()
     parts = parts.with_columns(cleaned.str.extract_groups(_SPELLED).struct.unnest())
     around = pl.col("before") + pl.col("after")
@@ -144,18 +146,12 @@ def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
 
 def is_missing(cells: pl.Series) -> pl.Series:
     """Blank, or one of the words that programs write for a missing number."""
-    return (
-        cells.cast(pl.String).str.strip_chars().str.to_lowercase().is_in(_MISSING).fill_null(True)
-    )
+    return cells.cast(pl.String).str.contains(_MISSING).fill_null(True)
 
 
 def without_missing(cells: pl.Series) -> pl.Series:
     """With null in place of those words."""
-    if cells.dtype != pl.String:
-        return cells
-    short = cells.filter(cells.str.len_bytes() <= _LONGEST_MISSING).unique()
-    words = short.filter(is_missing(short))
-    return cells.set(cells.is_in(words.implode()), None) if len(words) else cells
+    return cells.set(is_missing(cells), None) if cells.dtype == pl.String else cells
 
 
 def currency_signs(cells: pl.Series) -> set[str]:

@@ -223,7 +223,10 @@ class TimeReader:
     def _offset_minutes(self, zone: str) -> int | None:
         if offset := re.search(r"([-+])(\d{1,2}?):?(\d\d)?(?!\d|:)", zone):
             hours, minutes = int(offset[2]), int(offset[3] or 0)
-            valid = hours <= _MAX_OFFSET_HOURS and minutes < 60
+            # A bare -420 may count minutes.
+            valid = (
+                not re.fullmatch(r"[-+]\d{3}", zone) and hours <= _MAX_OFFSET_HOURS and minutes < 60
+            )
             return int(f"{offset[1]}1") * (hours * 60 + minutes) if valid else None
         for month in (1, 7):
             local = datetime(2024, month, 1, tzinfo=ZoneInfo(self.zone))

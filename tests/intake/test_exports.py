@@ -115,6 +115,7 @@ def test_an_unknown_indicator_rejects_its_row(guessed):
         ("status", ["capture_succeeded", "capture_succeeded", "authorization_failed"]),
         ("Status", ["Pending", "Uncaptured", "Failed"]),
         ("state", ["posted", "voided", "processor_declined"]),
+        ("auth_result", ["APPROVED", "PARTIAL_APPROVAL", "PICKUP_CARD"]),
         ("Resultado", ["Aprobada", "Pendiente", "Rechazada"]),
         ("Response Code", ["00", "10", "51"]),
         ("declined", ["no", "no", "yes"]),

@@ -110,6 +110,7 @@ SAVED = {
     "spare delimiters end header": as_csv(header=[*HEADER, *[""] * 6]),
     "spare delimiters end rows": as_csv([[*row, "", "", ""] for row in ROWS]),
     "trailer": CLEAN + "TRAILER,3\n(3 rows)\n",
+    "padded trailer": CLEAN + "TRAILER,3,,,1223.55,\n",
     "typed records": "FH,01\n" + as_csv([["D", *row] for row in ROWS], ["H", *HEADER]) + "FT,3\n",
     "JSON Lines of text": json_lines(ROWS),
 }  # fmt: skip

@@ -34,8 +34,9 @@ _DELIMITERS = "\t;|,"
 _SNIFFED_CHARACTERS = 2000
 # Under the csv module's limit on a field.
 _MEASURED_CHARACTERS = 100_000
+_TRAILER = "trailer|trl|footer|eof"
 _FOOTER = (
-    r"(?i)^\W*(?:trailer|trl|footer|eof|end of|(?:record|row)s? ?count|number of|generated"
+    rf"(?i)^\W*(?:{_TRAILER}|end of|(?:record|row)s? ?count|number of|generated"
     r"|report|[0-9]+ (?:rows?|records?))\b"
 )
 _RECORD_TYPE = "^[A-Z]{1,6}$"
@@ -74,11 +75,14 @@ def read(file: IO[bytes], request: TableRequest) -> Table:
             raise Refused(f"{broken:,} rows do not have the header's columns. Correct the export.")
         if request.max_rows and line > request.max_rows:
             break
+    cells = pl.concat((table.cells for table in tables), how="vertical_relaxed")
+    # A trailer may be padded to the width of a row.
+    trailers = int(cells[FIRST].tail(1).str.contains(f"(?i)^(?:{_TRAILER})$").sum())
     return Table(
         header,
-        pl.concat((table.cells for table in tables), how="vertical_relaxed"),
+        cells.head(len(cells) - trailers),
         pl.concat(table.rejects for table in tables),
-        sum(table.skipped for table in tables),
+        sum(table.skipped for table in tables) + trailers,
     )
 
 

@@ -96,6 +96,10 @@ def _set_sign(draft: Draft, amount: Column) -> None:
                 draft, sql, f"In {column.name}, {sale} is a purchase and {back} a refund."
             )
             draft.use(column)
+        for column in draft.first([ANY_NAME], _may_be_sides):
+            draft.notes.append(
+                f"If {column.name} marks the refunds, give the amount its sign with file.define."
+            )
 
 
 def _define_amount(draft: Draft, sql: str, note: str) -> None:
@@ -127,6 +131,11 @@ def _sides(column: Column) -> list[str]:
         if sum(counts.values()) > MOSTLY * len(column.cells) and (named or all(counts.values())):
             return sorted(pair, key=lambda side: -counts[side])
     return []
+
+
+def _may_be_sides(column: Column) -> bool:
+    is_free = column.distinct == 2 and not column.mentions(names.NOT_THE_SIDE)
+    return is_free and any(among(column.values, pair).all() for pair in names.SIDES)
 
 
 def _is_converted(amount: Column) -> bool:

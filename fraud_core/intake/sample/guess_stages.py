@@ -121,13 +121,18 @@ def _flag_or_code(draft: Draft) -> list[Column]:
 
 
 def _status_in_words(draft: Draft) -> list[Column]:
-    def says_both(column: Column) -> bool:
-        if column.mentions(names.NOT_THE_STATUS) or not column.looks_like(r"^\D{3,}$"):
-            return False
-        return _is_understood(column) and 0 < len(_by_meaning(column)["declined"]) < column.distinct
+    def is_own(column: Column) -> bool:
+        in_words = column.looks_like(r"^\D{3,}$")
+        return in_words and not column.mentions(names.NOT_THE_STATUS) and _is_understood(column)
 
-    found = draft.first([names.STATUS, names.APPROVED_FLAG], _is_understood)
-    found = found or draft.first([ANY_NAME], says_both)
+    def says_both(column: Column) -> bool:
+        return is_own(column) and 0 < len(_by_meaning(column)["declined"]) < column.distinct
+
+    found = (
+        draft.first([names.STATUS, names.APPROVED_FLAG], _is_understood)
+        or draft.first([names.ANY_STATUS], is_own)
+        or draft.first([ANY_NAME], says_both)
+    )
     for column in found:
         values = _by_meaning(column)
         declined, unknown, voided = (values.pop(key, []) for key in ("declined", None, "reversal"))

@@ -34,14 +34,15 @@ AMOUNT = (
 )
 NOT_THE_AMOUNT = "fees?|net|tax|taxes|tip|discounts?|balance|avg|average|mean|currency|count"
 # Two columns that share the amounts between them.
-DEBIT = r"(debits?|débit|débito|withdrawals?|paid out|money out|soll|cargos?)( amount| amt| \w{3})?"
-CREDIT = r"(credits?|crédit|crédito|deposits?|paid in|money in|haben|abonos?)( amount| amt| \w{3})?"
+_SUFFIX = r"( amount| \w{3})?"
+DEBIT = rf"(debits?|débit|débito|withdrawals?|paid out|money out|soll|debe|cargos?){_SUFFIX}"
+CREDIT = rf"(credits?|crédit|crédito|deposits?|paid in|money in|haben|haber|abonos?){_SUFFIX}"
 # A column that says which of the two an amount is. These values say so under any name.
 PLAIN_SIDES = (("DR", "CR"), ("DB", "CR"), ("DBIT", "CRDT"), ("SOLL", "HABEN"), ("AF", "BIJ"))
 SIDES = (*PLAIN_SIDES, ("D", "C"), ("DEBIT", "CREDIT"), ("S", "H"), ("-", "+"))
 SIDE = (
     r".*\b(debit.*credit|credit.*debit|d ?c|c ?d|dr ?cr|cr ?dr|soll.*haben|s h|sign|direction)\b.*"
-    rf"|(({_TRANSACTION}|entry) )?(type|indicator|ind)"
+    rf"|(({_TRANSACTION}|entry) )?(type|kind|side|flag|indicator|ind)"
 )
 # Of a card, debit or credit is how it is funded.
 NOT_THE_SIDE = "card|funding|account|method|product|payment type"
@@ -85,6 +86,7 @@ STATUS = (
     rf"(({_TRANSACTION}) )?(status|state|result|outcome|decision|estado|statut|stato|ergebnis"
     r"|(response|resp|action)( code| cd)?)"
 )
+ANY_STATUS = r".*\b(status|state|result|outcome|response)\b.*"
 # The status of something other than the payment.
 NOT_THE_STATUS = (
     r"cvc|cvv|avs|zip|3 ?ds|secure|check|verif\w*|kyc|disput\w*|charge ?back|refund\w*|review\w*"
@@ -95,7 +97,8 @@ TYPE = rf"(({_TRANSACTION}|record|event) )?(type|kind|event|action|operation)|re
 # What a status or a type means, by a part of its words. The first that fits decides.
 MEANINGS = {
     "declined": r"declin|refus|fail|reject|\bden(y|ied)|block|error|insufficient|invalid|\bnot\b"
-    r"|unsuccess|unpaid|incomplete|time ?out|expired card|abgelehnt|fehl|rechaz|recusad|negad"
+    r"|unsuccess|unpaid|incomplete|time ?out|expired card|pick ?up|stolen|lost"
+    r"|abgelehnt|fehl|rechaz|recusad|negad"
     r"|rifiut|geweigerd|^d$",
     "other": r"^received$|\bfees?\b|payout|transfer|adjust|charge ?back|disput|reserve|invoice"
     r"|refund.* revers",
