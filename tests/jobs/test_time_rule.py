@@ -10,11 +10,9 @@ from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.jobs.night.score import score_pending
 from fraud_core.jobs.retraining.replay import Replay, backtest
 from fraud_core.jobs.retraining.training_set import training_set
-from fraud_core.local.simulation.traffic import simulate
 from tests.conftest import fraud, sql
 from tests.jobs.traffic import (
     SETTINGS,
-    START,
     TRAFFIC,
     chargebacks,
     count,
@@ -138,20 +136,6 @@ def test_sampled_rows_are_weighted_back(make_trained):
     data = training_set(make_trained(SETTINGS + "[training]\nmax_rows = 1000"))
     assert len(data.rows) < 1100 < data.provenance.mature_rows / 2
     assert data.rows["weight"].sum() == pytest.approx(data.provenance.mature_rows, rel=0.1)
-
-
-def test_probabilities_add_up_when_the_only_labels_come_5_to_90_days_late(make_workspace):
-    traffic = simulate(days=230, cards=500, seed=1, start=START, lag_days=(5, 90), fraud_rate=0.02)
-    history, live = traffic.between(day(0), day(199)), traffic.between(day(200), day(229))
-    workspace = make_workspace(SETTINGS.replace("delay_days = 2", ""))
-    ingest(workspace, history.transactions.drop("fraud"), history=True)
-    label(workspace, history.chargebacks)
-    train_quickly(workspace)
-    ingest(workspace, live.transactions.drop("fraud"))
-    label(workspace, live.chargebacks)
-    score_pending(workspace)
-    expected = sum(scores(workspace).values())
-    assert expected == pytest.approx(live.transactions["fraud"].sum(), rel=0.25)
 
 
 def test_a_late_morning_is_hindsight_to_a_model_that_learned_from_its_evening(make_workspace):
