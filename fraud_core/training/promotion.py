@@ -19,7 +19,9 @@ from fraud_core.training.forward_validation import ForwardValidation
 from fraud_core.training.measures import Difference
 from fraud_core.training.trials import Trial, find, forecast_of
 
-UNUSABLE = "The champion no longer matches the settings, or no longer loads"
+UNUSABLE = (
+    "The champion no longer matches the settings, no longer loads, or learned from a retracted file"
+)
 # A model from a short history serves until this share of as many rows has truly matured.
 MATURED_SHARE = 0.5
 
@@ -31,15 +33,20 @@ class Champion:
     provenance: RunProvenance
     metrics: dict[str, Any]  # its recipe's, in the run that made it
     model: Model | None  # None if it can no longer score
+    learned_from_retracted: bool = False  # it still scores, but a refit is due to replace it
+
+    @property
+    def is_sound(self) -> bool:
+        return self.model is not None and not self.learned_from_retracted
 
     def is_current(self, run: RunProvenance) -> bool:
         """Whether it was fitted on the run's very rows, labels and costs."""
-        return self.model is not None and self.provenance.basis == run.basis
+        return self.is_sound and self.provenance.basis == run.basis
 
     def model_for(self, data: TrainingSet) -> Model | None:
-        """The model, if these rows have all of its features."""
+        """The model, if it is sound and these rows have all of its features."""
         has_features = self.model and set(self.model.bundle.columns) <= set(data.features.columns)
-        return self.model if has_features else None
+        return self.model if has_features and self.is_sound else None
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ def propose(
 ) -> Proposal:
     if champion is None:
         return Proposal(winner, "It is the first model.")
-    if champion.model and (why := _why_better_informed(champion, validation.data)):
+    if champion.is_sound and (why := _why_better_informed(champion, validation.data)):
         return Proposal(None, why)
     champions_trial = find(trials, champion.recipe)
     if champions_trial is None or champions_trial.status != "done":
@@ -74,7 +81,7 @@ def propose(
         if gain.low > 0:
             return Proposal(winner, f"{lead}.", gain)
         lead += ", which is not clearly better. "
-    if champion.model is None:
+    if not champion.is_sound:
         return Proposal(champions_trial, f"{lead}{UNUSABLE}, so its recipe was refitted.", gain)
     if champion.is_current(run):
         return Proposal(None, f"{lead}There are no new mature rows.", gain)
@@ -90,7 +97,7 @@ def obstacle(
         return "the champion changed while this run was finishing"
     if champion and is_manual:
         return "promotion is set to wait for a person"
-    if champion and is_chosen_by_a_person:
+    if champion and champion.is_sound and is_chosen_by_a_person:
         return "a person chose the champion, and no rows have matured since"
     return None
 
@@ -124,7 +131,7 @@ def _why_better_informed(champion: Champion, data: TrainingSet) -> str | None:
 def _propose_without_its_recipe(
     validation: ForwardValidation, run: RunProvenance, winner: Trial, champion: Champion
 ) -> Proposal:
-    if champion.model is None:
+    if not champion.is_sound:
         return Proposal(winner, f"{UNUSABLE}.")
     lead = "The champion's recipe could not be validated on these folds."
     gain = gain_over_champion(validation, winner, champion)

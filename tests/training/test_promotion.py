@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fraud_core.training import holds
-from fraud_core.training.promotion import propose
+from fraud_core.training.promotion import obstacle, propose
 from fraud_core.training.refit import Refit
 from fraud_core.training.search import retrain
 from fraud_core.training.trials import Trial
@@ -98,6 +98,17 @@ def test_a_severalfold_change_of_alert_volume_is_held(champion, threshold, is_he
     old, new = (replace(champion.model, tuned_threshold=each) for each in (0.1, threshold))
     found = doubts(CLOSE, replace(champion, model=old), validation, new)
     assert ("alerts on the latest fold" in found) == is_held
+
+
+def test_a_champion_that_learned_from_a_retracted_file_gives_way_only_to_a_sound_refit():
+    flagged = replace(champion_of(DATA, is_current=True), learned_from_retracted=True)
+    assert proposal(CLOSE, flagged).successor is CLOSE
+    assert not obstacle(flagged, has_changed=False, is_manual=False, is_chosen_by_a_person=True)
+    by_threshold = validation_of(DATA, decision={"rule": "tuned_threshold"})
+    busier = replace(flagged.model, tuned_threshold=0.001)
+    assert not doubts(CLOSE, flagged, by_threshold, busier)
+    assert "a gap" in doubts(CLOSE, flagged, findings=["a gap"])
+    assert "ROC AUC" in doubts(trial_with_noise(VALIDATION, LOGISTIC, 50), flagged)
 
 
 def test_an_open_finding_about_labels_holds_a_refit_if_the_champion_can_go_on(champion):
