@@ -1,45 +1,79 @@
 """What a model's features are made from. It is stored with the model."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
 import polars as pl
+from pydantic import model_validator
 
+from fraud_core.features import families
+from fraud_core.features.aggregate import AMOUNT, CARD, MEMORY_DAYS, WINDOWS, Aggregate, Key
 from fraud_core.settings import Settings
 from fraud_core.settings.data import Role
 from fraud_core.settings.section import Section
 
-CARD = "card_id"
-WINDOWS = (1, 7, 30)  # days
+# It rises when a feature changes its meaning. Version 1 took verdicts for reports, and took no
+# notice of how far label files were behind.
+VERSION = 2
 COVERAGE = {"business_day": pl.Date, "has_labels": pl.Boolean, "labelled_night": pl.Date}
 
 
 class FeatureSpec(Section):
-    version: int = 1  # rises when a feature changes its meaning
+    version: int = VERSION
     timezone: str
     delay_days: int
     has_card: bool
     has_approved: bool
     roles: dict[str, Role]
+    # Columns that each payment raises (1) or lowers (-1) by its amount, most reliable first.
+    running_totals: tuple[tuple[str, int], ...] = ()
+    aggregates: tuple[Aggregate, ...] = ()  # one for each feature
+
+    @model_validator(mode="before")
+    @classmethod
+    def _version_1_had_one_list(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        if stored.get("version") != 1:
+            return stored
+        roles = (stored[name] for name in ("roles", "has_card", "has_approved"))
+        return stored | {"aggregates": families.of_roles(*roles)}
 
     @classmethod
     def of(cls, settings: Settings) -> "FeatureSpec":
+        """With the features that the columns' roles call for. Training adds to them."""
         columns = settings.columns
+        has_card, has_approved = bool(columns.card), columns.approved is not None
         return cls(
             timezone=settings.timezone,
             delay_days=settings.labels.delay_days,
-            has_card=bool(columns.card),
-            has_approved=columns.approved is not None,
+            has_card=has_card,
+            has_approved=has_approved,
             roles=columns.roles,
+            aggregates=families.of_roles(columns.roles, has_card, has_approved),
         )
+
+    def adding(self, aggregates: Iterable[Aggregate]) -> Self:
+        return self.with_only([*self.aggregates, *aggregates])
+
+    def with_only(self, aggregates: Iterable[Aggregate]) -> Self:
+        return self.model_copy(update={"aggregates": tuple(dict.fromkeys(aggregates))})
+
+    @property
+    def keys(self) -> list[Key]:
+        """What history is looked up by."""
+        return list(dict.fromkeys(each.key for each in self.aggregates if each.key))
+
+    @property
+    def links(self) -> list[Key]:
+        """The keys that are not simply the card, an entity or a category."""
+        plain = [CARD, *self.named("entity"), *self.named("categorical")]
+        return [key for key in self.keys if len(key) > 1 or key[0] not in plain]
+
+    def is_number(self, name: str) -> bool:
+        return name == AMOUNT or self.roles.get(name) == "numeric"
 
     def named(self, role: Role) -> list[str]:
         # Sorted, because the database does not keep the order of a JSON object.
         return sorted(name for name, its_role in self.roles.items() if its_role == role)
-
-    @property
-    def keys(self) -> list[str]:
-        """The columns that history is looked up by."""
-        return [CARD] * self.has_card + self.named("entity") + self.named("categorical")
 
     @property
     def label_lag(self) -> int:
@@ -48,30 +82,36 @@ class FeatureSpec(Section):
 
     @property
     def lookback_days(self) -> int:
-        """The longest window: no feature sees a transaction this old, or older."""
+        """The longest window: of transactions this old, or older, only frauds are remembered."""
         return self.label_lag + WINDOWS[-1]
 
     @property
-    def history_schema(self) -> dict[str, Any]:
-        return {
-            "row_id": pl.Int64,
-            "occurred_at": pl.Datetime("us", "UTC"),
-            "business_day": pl.Date,
-            "first_night": pl.Date,
-            "amount": pl.Float64,
-            "approved": pl.Boolean,
-        } | dict.fromkeys(self.keys, pl.String)
+    def memory_days(self) -> int:
+        """No feature sees a fraud this old, or older."""
+        remembers = any(each.function in families.REMEMBERING for each in self.aggregates)
+        return max(self.lookback_days, MEMORY_DAYS * remembers)
 
     @property
     def row_schema(self) -> dict[str, Any]:
-        numeric = dict.fromkeys(self.named("numeric"), pl.Float64)
-        ids = {"transaction_id": pl.String, CARD: pl.String}
-        return self.history_schema | COVERAGE | ids | numeric
+        own = {
+            "row_id": pl.Int64,
+            "transaction_id": pl.String,
+            "occurred_at": pl.Datetime("us", "UTC"),
+            "first_night": pl.Date,
+            "amount": pl.Float64,
+            "approved": pl.Boolean,
+            CARD: pl.String,
+        }
+        users = {
+            name: pl.Float64 if role == "numeric" else pl.String
+            for name, role in sorted(self.roles.items())
+        }
+        return own | COVERAGE | users
 
     def why_unusable(self, settings: Settings) -> str | None:
         """What keeps a model with these features from scoring under today's settings."""
         current = self.of(settings)
-        if self.version != current.version:
+        if not 1 <= self.version <= VERSION:
             return "was trained on features that this release computes differently"
         lacking = [name for name in self.roles if name not in current.roles]
         lacking += ["card"] * (self.has_card and not current.has_card)
