@@ -50,7 +50,7 @@ def _feature(aggregate: Aggregate, is_link: bool, label_lag: int) -> Feature:
         "span": function.span(aggregate.window),
         "label_days": label_lag + aggregate.window,
     }
-    words = {
+    words: dict[str, Any] = {
         field: Template(text).substitute(blanks) if isinstance(text, str) else text
         for field, text in vars(function.wording).items()
     }

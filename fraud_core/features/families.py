@@ -11,7 +11,9 @@ WEEK, MONTH = WINDOWS[1:]
 REMEMBERING = ("remembered_frauds", "remembered_rate", "verdict_frauds")
 
 
-def of_roles(roles: Mapping[str, Role], has_card: bool, has_approved: bool) -> tuple[Aggregate, ...]:
+def of_roles(
+    roles: Mapping[str, Role], has_card: bool, has_approved: bool
+) -> tuple[Aggregate, ...]:
     """Models of feature version 1 store no list and are given this one, so it may only grow."""
     entities, numeric, categories = (
         sorted(name for name in roles if roles[name] == role)

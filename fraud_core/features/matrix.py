@@ -41,12 +41,6 @@ def build(
     return _evaluate(Night(spec, rows, own, seen[remembered:], frauds, days_behind))
 
 
-def of_rows_alone(rows: pl.DataFrame, spec: FeatureSpec) -> pl.DataFrame:
-    """The features that need no history, for rows of any days."""
-    alone = spec.with_only(each for each in spec.aggregates if not each.key)
-    return _evaluate(Night(alone, rows, rows, rows.clear(), rows.clear(), 0))
-
-
 def _evaluate(night: Night) -> pl.DataFrame:
     features = catalogue(night.spec)
     columns = {}

@@ -12,9 +12,7 @@ from numpy.typing import NDArray
 STEPS = 10
 
 
-def predecessors(
-    card: pl.Series, total: pl.Series, change: pl.Series
-) -> NDArray[np.signedinteger]:
+def predecessors(card: pl.Series, total: pl.Series, change: pl.Series) -> NDArray[np.signedinteger]:
     """For rows in time order: the position of the latest that leads to each one's total, or -1."""
 
     def step(value: pl.Expr) -> pl.Expr:

@@ -61,7 +61,9 @@ class History:
         lag = self.spec.label_lag
         settled = known.settled(recent, self.spec.delay_days)
         last = max((part.business_day for part in settled), default=date.min)
-        ages = [(known.night - part.business_day).days for part in recent if part.business_day > last]
+        ages = [
+            (known.night - part.business_day).days for part in recent if part.business_day > last
+        ]
         return max(0, max(ages, default=0) - lag + 1)
 
     def _window_parts(self, tx: Transaction, day: date) -> list[Part]:

@@ -3,9 +3,9 @@
 import json
 
 from fraud_core.errors import CannotTrain
+from fraud_core.features.aggregate import WINDOWS
 from fraud_core.features.catalogue import describe
 from fraud_core.features.leakage import giveaway_columns
-from fraud_core.features.spec import WINDOWS
 from fraud_core.settings import Settings
 from fraud_core.settings.data import stored_name
 from fraud_core.training.dataset import TrainingSet

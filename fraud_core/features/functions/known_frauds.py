@@ -1,5 +1,7 @@
 """What the night's labels say of a key."""
 
+from typing import Any
+
 import numpy as np
 
 from fraud_core.arrays import Flags, Floats
@@ -11,7 +13,7 @@ from fraud_core.features.peers import Array, Peers
 # A category's fraud rate starts as the overall rate, with the weight of this many frauds.
 PRIOR_FRAUDS = 2
 # That no fraud is known is never a reason to suspect one.
-FRAUD = {"topic": "fraud", "if_zero": "", "if_missing": ""}
+FRAUD: dict[str, Any] = {"topic": "fraud", "if_zero": "", "if_missing": ""}
 
 
 def _in_label_window(peers: Peers, days: int) -> Flags:

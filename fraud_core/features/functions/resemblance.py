@@ -1,11 +1,10 @@
 """How like the key's known frauds, and its genuine payments, a row is.
 
-Two rows are the more alike, the rarer the values that they share: each counts -log(its share of the
-last week's rows), as in record linkage. A link needs all of its columns to match, and this does not.
+Two rows are the more alike, the rarer the values that they share: each counts -log(its share of
+the last week's rows), as in record linkage. Unlike a link, this survives a column that changes.
 """
 
 import numpy as np
-import polars as pl
 
 from fraud_core.arrays import Floats
 from fraud_core.features.aggregate import Aggregate
@@ -69,7 +68,11 @@ NO_GENUINE = "$it has no known genuine use"
 
 
 @function(
-    "like_fraud", "likeness to the $noun's known frauds", LIKE_FRAUD, if_missing="", topic="likeness"
+    "like_fraud",
+    "likeness to the $noun's known frauds",
+    LIKE_FRAUD,
+    if_missing="",
+    topic="likeness",
 )
 def like_fraud(peers: Peers, of: Aggregate) -> Floats:
     return _closest(peers, of, ".fraud")

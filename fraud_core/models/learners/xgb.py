@@ -24,6 +24,11 @@ class Trees(Scorer):
         steps = self.booster.predict(xgboost.DMatrix(x), pred_contribs=True, approx_contribs=True)
         return sum_by_feature(steps[:, :-1], sources)
 
+    def gains(self) -> Floats:
+        """How much each column's splits reduced the training loss."""
+        found = self.booster.get_score(importance_type="total_gain")
+        return np.array([found.get(f"f{n}", 0.0) for n in range(self.booster.num_features())])
+
     def to_bytes(self) -> bytes:
         return bytes(self.booster.save_raw("ubj"))
 
@@ -65,16 +70,12 @@ def boost(rows: Rows, seed: int, **params: Any) -> Trees:
     return OBJECTIVES[params["objective"]](xgboost.train(params, data, rounds))
 
 
-def pilot(rows: Rows, seed: int) -> Trees:
+def pilot(rows: Rows, seed: int, thorough: bool = False) -> Trees:
     """A rough model, good enough to tell plain rows from doubtful ones."""
-    params = {
-        "objective": "binary:logistic",
-        "max_depth": 4,
-        "learning_rate": 0.4,
-        "max_delta_step": 2,
-        "max_bin": 64,
-        "seed": seed,
-    }
-    return Trees(
-        xgboost.train(params, xgboost.QuantileDMatrix(rows.x, rows.is_fraud, max_bin=64), 20)
-    )
+    params = {"objective": "binary:logistic", "max_delta_step": 2, "max_bin": 64, "seed": seed}
+    if thorough:
+        params |= {"max_depth": 6, "learning_rate": 0.2, "colsample_bytree": 0.3, "reg_lambda": 5}
+    else:
+        params |= {"max_depth": 4, "learning_rate": 0.4}
+    data = xgboost.QuantileDMatrix(rows.x, rows.is_fraud, max_bin=64)
+    return Trees(xgboost.train(params, data, 50 if thorough else 20))
