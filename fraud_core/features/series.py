@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 # Totals are compared to a tenth, since exports often round them, or keep only seven digits.
 STEPS = 10
+OFFSET = 0.45  # puts each step half a cent from any amount, where no rounding error can cross it
 
 
 def predecessors(card: pl.Series, total: pl.Series, change: pl.Series) -> NDArray[np.signedinteger]:
     """For rows in time order: the position of the latest that leads to each one's total, or -1."""
 
     def step(value: pl.Expr) -> pl.Expr:
-        return pl.col("card").hash() ^ (value * STEPS).round().hash(1)
+        return pl.col("card").hash() ^ (value * STEPS + OFFSET).floor().hash(1)
 
     rows = pl.DataFrame({"card": card, "total": total, "change": change}).with_row_index("place")
     rows = rows.drop_nulls()

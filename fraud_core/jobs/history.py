@@ -45,6 +45,7 @@ class History:
         for history's labels `as_if_behind` by some days, as they are between weekly files.
         """
         day, night = rows.select("business_day", "first_night").row(0)
+        as_if_behind = min(as_if_behind, window.MOST_DAYS_BEHIND)
         known = labels.known(day - timedelta(as_if_behind))
         recent = self._window_parts(tx, day) if self.spec.keys else []
         seen = pl.concat([self._read_old_frauds(tx, day), *self._read_window(tx, recent)])

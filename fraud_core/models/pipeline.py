@@ -95,13 +95,17 @@ def _hold_back(rows: Rows, seed: int) -> tuple[Rows, Rows]:
     return rows[~is_held], rows[is_held]
 
 
-def _stakes(examples: Examples, costs: Costs) -> Floats:
+def stakes(loss: Floats, costs: Costs) -> Floats:
     """A large loss is alerted at a tiny probability, so a fit should try hardest to be right there.
 
-    Genuine rows weigh as frauds of their amount do, which leaves the odds at each amount true. The
-    square root keeps a few huge rows from being the whole lesson.
+    The square root keeps a few huge rows from being the whole lesson.
     """
-    stake = np.sqrt(np.maximum(examples.loss * costs.recovery_rate, costs.review or 1.0))
+    return np.sqrt(np.maximum(loss * costs.recovery_rate, costs.review or 1.0))
+
+
+def _stakes(examples: Examples, costs: Costs) -> Floats:
+    """Genuine rows weigh as frauds of their amount do, so the odds at each amount stay true."""
+    stake = stakes(examples.loss, costs)
     return stake / np.average(stake[examples.is_fraud], weights=examples.weight[examples.is_fraud])
 
 

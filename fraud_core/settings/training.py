@@ -32,6 +32,8 @@ class Training(Section):
     days: int = Field(default=180, ge=1)
     max_rows: int = Field(default=300_000, ge=1000)
     folds: int = Field(default=3, ge=1)
+    links: tuple[Annotated[tuple[str, ...], Field(min_length=2)], ...] = ()
+    most_links: int = Field(default=10, ge=0)
     candidates: tuple[Grid, ...] = ()
     blend: bool = True
     promotion: Literal["automatic", "manual"] = "automatic"

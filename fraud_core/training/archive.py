@@ -13,27 +13,33 @@ from fraud_core.training.dataset import Fold, TrainingSet
 
 
 def pack(data: TrainingSet) -> bytes:
-    described = [each.model_dump(mode="json") for each in (data.spec, data.provenance)]
-    about = [len(data.folds), data.as_of.isoformat(), *described]
-    parts = [json.dumps(about).encode(), _parquet(data.features), _parquet(data.rows)]
-    arrays = [np.frombuffer(part, np.uint8) for part in parts]
-    arrays += [part for fold in data.folds for part in vars(fold).values()]
+    described = (data.spec, data.champion_spec, data.provenance)
+    about = [
+        [fold.width for fold in data.folds],
+        data.as_of.isoformat(),
+        *(each and each.model_dump(mode="json") for each in described),
+    ]
+    frames = map(_parquet, (data.features, data.champion_features, data.rows))
+    arrays = [np.frombuffer(part, np.uint8) for part in (json.dumps(about).encode(), *frames)]
+    by_fold = [part for f in data.folds for part in (f.train, f.train_is_fraud, f.validate)]
     packed = io.BytesIO()
-    np.savez(packed, *arrays)
+    np.savez(packed, *arrays, *by_fold)
     return packed.getvalue()
 
 
 def unpack(packed: bytes) -> TrainingSet:
     with np.load(io.BytesIO(packed)) as archive:
-        about, features, rows, *arrays = archive.values()
-    count, as_of, spec, provenance = json.loads(about.tobytes())
+        about, features, champion_features, rows, *by_fold = archive.values()
+    widths, as_of, spec, champion_spec, provenance = json.loads(about.tobytes())
     return TrainingSet(
         pl.read_parquet(features.tobytes()),
         pl.read_parquet(rows.tobytes()),
-        tuple(Fold(*arrays[3 * n : 3 * n + 3]) for n in range(count)),
+        tuple(map(Fold, by_fold[0::3], by_fold[1::3], by_fold[2::3], widths)),
         date.fromisoformat(as_of),
         FeatureSpec.model_validate(spec),
         Provenance.model_validate(provenance),
+        champion_spec and FeatureSpec.model_validate(champion_spec),
+        pl.read_parquet(champion_features.tobytes()),
     )
 
 

@@ -4,27 +4,33 @@ import hashlib
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import polars as pl
 
 from fraud_core.decisions import costs
 from fraud_core.errors import CannotTrain
+from fraud_core.features.aggregate import CARD
 from fraud_core.features.catalogue import catalogue
-from fraud_core.features.spec import CARD, FeatureSpec
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.models.pipeline import stakes
 from fraud_core.models.provenance import Provenance
 from fraud_core.settings import Settings
 from fraud_core.timeline.knowledge import Known, Labels
-from fraud_core.training.dataset import TrainingSet
+from fraud_core.training import feature_search
+from fraud_core.training.dataset import Fold, TrainingSet
 from fraud_core.training.folds import forward_folds
+from fraud_core.training.sampling import draw
 
 log = logging.getLogger(__name__)
 
 MIN_FRAUDS = 12
 MAX_CELLS = 50_000_000  # rows x features, which bounds memory for wide files
 MAX_FRAUD_SHARE = 0.2  # of the sample
-PLENTY_OF_FRAUDS = 1_000  # with this many later on, the first days stored can be spared
+KEPT = ["transaction_id", "occurred_at", "business_day", "is_fraud", "weight", "card", "loss"]
+
+Describe = Callable[[pl.DataFrame], pl.DataFrame]  # rows of one night, to their features
 
 
 @dataclass(frozen=True)
@@ -57,48 +63,34 @@ class MatureRows:
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
-def past_warm_up(mature: MatureRows, spec: FeatureSpec, first_stored: date) -> MatureRows:
-    """Leave out the first days stored, whose features have little history behind them.
-
-    They are the longest window, or a third of the span if that is less.
-    """
-    days = min(spec.lookback_days, (mature.days[1] - first_stored).days // 3)
-    later = mature.only(pl.col("business_day") >= first_stored + timedelta(days))
-    return later if spec.keys and len(later.frauds) >= PLENTY_OF_FRAUDS else mature
-
-
 def assemble(
     mature: MatureRows,
     nights: Iterable[pl.DataFrame],
-    features_of: Callable[[pl.DataFrame], pl.DataFrame],
-    spec: FeatureSpec,
+    describer: Callable[[FeatureSpec], Describe],
     settings: Settings,
     last_batch_id: int,
+    champion_spec: FeatureSpec | None = None,
 ) -> TrainingSet:
-    """`nights` yields the mature rows a night at a time. `features_of` takes some of one."""
+    """`nights` yields the mature rows a night at a time."""
     first_day, last_day = mature.days
-    fraud_rate, genuine_rate = _sampling_rates(mature, spec, settings.training.max_rows)
+    feature_search.named_links(settings)  # a mistake there shows before the long work
     log.info(
         "Building features from %s mature transactions with %s frauds, %s to %s",
         *(f"{mature.transactions:,}", f"{len(mature.frauds):,}", first_day, last_day),
     )
-    samples, matrices = [], []
-    for rows in nights:
-        rows = rows.sort("occurred_at", "transaction_id")
-        rows = rows.with_columns(is_fraud=mature.known.is_fraud())
-        rate = np.where(rows["is_fraud"], fraud_rate, genuine_rate)
-        seed = [settings.training.seed, rows["business_day"][0].toordinal()]
-        is_drawn = np.random.default_rng(seed).random(len(rows)) < rate
-        rows = rows.with_columns(weight=1 / rate).filter(is_drawn)
-        if len(rows):
-            matrices.append(features_of(rows))
-            samples.append(rows.drop(list(spec.roles)))
-
-    rows = pl.concat(samples)
-    order = rows.select(pl.arg_sort_by("occurred_at", "transaction_id")).to_series()
-    rows = rows[order].with_columns(card=card_numbers())
-    loss = costs.loss(rows["amount"].to_numpy(), rows["approved"].to_numpy(), settings.costs)
+    rows = _sample(mature, nights, settings)
     folds, gap = forward_folds(rows, mature.labels, mature.maturity_days, settings.training.folds)
+    specs = feature_search.search(FeatureSpec.of(settings), rows, folds, settings)
+    rows, folds = _within_budget(rows, folds, len(specs[-1].aggregates), settings.training.seed)
+    features = _described(rows, describer(specs[-1]))
+    spec, features = _without_constants(specs[-1], features)
+    widths = [len(set(each.aggregates) & set(spec.aggregates)) for each in specs]
+    folds = tuple(replace(fold, width=width) for fold, width in zip(folds, widths, strict=True))
+
+    champion_features = pl.DataFrame()
+    if champion_spec and champion_spec != spec:
+        champion_features = _described(rows[folds[-1].validate], describer(champion_spec))
+    rows = rows.with_columns(card=card_numbers())
     provenance = Provenance(
         first_day=first_day,
         last_day=last_day,
@@ -112,9 +104,17 @@ def assemble(
         gap_days=gap,
         fingerprint=mature.fingerprint,
     )
-    kept = ["transaction_id", "occurred_at", "business_day", "is_fraud", "weight", "card"]
-    features, night = pl.concat(matrices)[order], mature.known.night
-    return TrainingSet(features, rows.select(*kept, loss=loss), folds, night, spec, provenance)
+    rows = rows.select(KEPT)
+    return TrainingSet(
+        features,
+        rows,
+        folds,
+        mature.known.night,
+        spec,
+        provenance,
+        champion_spec,
+        champion_features,
+    )
 
 
 def card_numbers() -> pl.Expr:
@@ -123,11 +123,55 @@ def card_numbers() -> pl.Expr:
     return pl.coalesce(of_cards, pl.len() + pl.int_range(1, pl.len() + 1))
 
 
-def _sampling_rates(mature: MatureRows, spec: FeatureSpec, max_rows: int) -> tuple[float, float]:
-    """The shares of the frauds, and of the genuine rows, that fit in the sample."""
+def _sample(mature: MatureRows, nights: Iterable[pl.DataFrame], settings: Settings) -> pl.DataFrame:
+    """Each class drawn evenly and weighted back, oldest first."""
     frauds = len(mature.frauds)
     if frauds == mature.transactions:
         raise CannotTrain("Every mature transaction is labelled fraud. Check columns.label.")
-    budget = min(max_rows, MAX_CELLS // len(catalogue(spec)))
+    budget = min(settings.training.max_rows, MAX_CELLS // (1 + len(settings.columns.roles)))
     fraud_rate = min(1, budget * MAX_FRAUD_SHARE / frauds)
-    return fraud_rate, min(1, (budget - frauds * fraud_rate) / (mature.transactions - frauds))
+    genuine_rate = min(1, (budget - frauds * fraud_rate) / (mature.transactions - frauds))
+    samples = []
+    for rows in nights:
+        rows = rows.sort("occurred_at", "transaction_id")
+        rows = rows.with_columns(is_fraud=mature.known.is_fraud())
+        rate = np.where(rows["is_fraud"], fraud_rate, genuine_rate)
+        seed = [settings.training.seed, rows["business_day"][0].toordinal()]
+        is_drawn = np.random.default_rng(seed).random(len(rows)) < rate
+        samples.append(rows.with_columns(weight=1 / rate).filter(is_drawn))
+    rows = pl.concat(samples).sort("occurred_at", "transaction_id")
+    loss = costs.loss(rows["amount"].to_numpy(), rows["approved"].to_numpy(), settings.costs)
+    return rows.with_columns(loss=loss, stake=stakes(loss, settings.costs))
+
+
+def _within_budget(
+    rows: pl.DataFrame, folds: tuple[Fold, ...], width: int, seed: int
+) -> tuple[pl.DataFrame, tuple[Fold, ...]]:
+    """Where features are many, fewer rows fit in memory: frauds first, then by their stake."""
+    stake, is_fraud = rows["stake"].to_numpy(), rows["is_fraud"].to_numpy()
+    room = MAX_CELLS // width
+    frauds, genuine = np.flatnonzero(is_fraud), np.flatnonzero(~is_fraud)
+    for_frauds = min(len(frauds), max(room // 2, room - len(genuine)))
+    boost = np.zeros(len(rows))
+    for members, places in ((frauds, for_frauds), (genuine, room - for_frauds)):
+        drawn, by = draw(stake[members], places, seed)
+        boost[members[drawn]] = by
+    kept = boost > 0
+    rows = rows.with_columns(pl.col("weight") * boost).filter(kept)
+    return rows, tuple(fold.only(kept) for fold in folds)
+
+
+def _described(rows: pl.DataFrame, describe: Describe) -> pl.DataFrame:
+    rows = rows.with_row_index(".place")
+    nights = rows.select(".place", "business_day", "first_night").sort("business_day", ".place")
+    places = [night[".place"] for night in nights.partition_by("business_day", "first_night")]
+    return pl.concat(describe(rows[each]) for each in places)[pl.concat(places).arg_sort()]
+
+
+def _without_constants(
+    spec: FeatureSpec, features: pl.DataFrame
+) -> tuple[FeatureSpec, pl.DataFrame]:
+    """An aggregate that never varied, as of verdicts where there were none, taught nothing."""
+    varies = features.select(pl.all().ne_missing(pl.all().first()).any()).row(0, named=True)
+    kept = [each for each in catalogue(spec) if varies[each.name] or not each.aggregate.key]
+    return spec.with_only(each.aggregate for each in kept), features[[each.name for each in kept]]

@@ -1,8 +1,9 @@
 """What a retraining learns from: a weighted sample of mature rows, and forward folds over it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 
+import numpy as np
 import polars as pl
 
 from fraud_core.arrays import Flags
@@ -16,6 +17,13 @@ class Fold:
     train: Positions
     train_is_fraud: Flags  # as known when the fold starts, which may differ from the final label
     validate: Positions
+    width: int | None = None  # it has only the first so many features: later folds found the rest
+
+    def only(self, kept: Flags) -> "Fold":
+        """The same fold, once the rows that are not kept have been removed."""
+        place, learns = np.cumsum(kept) - 1, kept[self.train]
+        train, validate = place[self.train[learns]], place[self.validate[kept[self.validate]]]
+        return Fold(train, self.train_is_fraud[learns], validate, self.width)
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,16 @@ class TrainingSet:
     as_of: date
     spec: FeatureSpec  # stored with the model, so that scoring computes the same features
     provenance: Provenance
+    # A champion with other features is compared on the last fold, described in its own way.
+    champion_spec: FeatureSpec | None = None
+    champion_features: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    def described_for(self, spec: FeatureSpec) -> tuple[int, pl.DataFrame]:
+        """The position from which rows have these features, and the features."""
+        if spec == self.spec:
+            return 0, self.features
+        known = self.champion_features if spec == self.champion_spec else pl.DataFrame()
+        return len(self.rows) - len(known), known
 
     def rows_through(self, instant: datetime) -> int:
         return int((self.rows["occurred_at"] <= instant).sum())

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from fraud_core.errors import FraudError
 from fraud_core.features import families
 from fraud_core.features.aggregate import AMOUNT, CARD, SERIES, Aggregate, Key, key_in_words
 from fraud_core.features.series import series_numbers
@@ -19,6 +20,8 @@ from fraud_core.features.spec import FeatureSpec
 from fraud_core.models.encoding import Encoder
 from fraud_core.models.learners.xgb import Trees, pilot
 from fraud_core.models.rows import Rows, sigmoid
+from fraud_core.settings import Settings
+from fraud_core.settings.data import stored_name
 from fraud_core.training import balances
 from fraud_core.training.dataset import Fold
 from fraud_core.training.links import Evidence, LinkSearch
@@ -40,15 +43,14 @@ def search(
     spec: FeatureSpec,
     rows: pl.DataFrame,
     folds: Sequence[Fold],
-    named: Sequence[Key],
-    most_links: int,
-    seed: int,
+    settings: Settings,
 ) -> list[FeatureSpec]:
-    """Each fold's features, which include those of the fold before. `named` are the user's links."""
+    """Each fold's features, which begin with those of the fold before."""
+    named, most_links = named_links(settings), settings.training.most_links
     specs: list[FeatureSpec] = []
     for number, fold in enumerate(folds):
         known = rows[fold.train].with_columns(is_fraud=fold.train_is_fraud)
-        survey = _Survey(spec, known[-SEARCHED_ROWS:], seed)
+        survey = _Survey(spec, known[-SEARCHED_ROWS:], settings.training.seed)
         if not specs:
             spec = survey.spec = _first_choice(survey, named)
         found = sum(link not in (*named, (SERIES,)) for link in spec.links)
@@ -59,6 +61,23 @@ def search(
         spec = spec.adding(each for link in links for each in families.of_a_link(link))
         specs.append(spec)
     return specs
+
+
+def named_links(settings: Settings) -> list[Key]:
+    """`training.links`, by the columns' stored names."""
+    columns = settings.columns
+    stored = {name: name for name in columns.roles}
+    stored |= {stored_name(columns.amount): AMOUNT, stored_name("amount"): AMOUNT}
+    for name in columns.card and ["card", *columns.card[: len(columns.card) == 1]]:
+        stored[stored_name(name)] = CARD
+    for name in (name for link in settings.training.links for name in link):
+        if stored_name(name) not in stored:
+            raise FraudError(
+                f"training.links names {name}, which is not the card, the amount, or an entity, "
+                "numeric or categorical column in [columns]."
+            )
+    keys = (dict.fromkeys(stored[stored_name(n)] for n in link) for link in settings.training.links)
+    return list(map(tuple, keys))
 
 
 def _first_choice(survey: "_Survey", named: Sequence[Key]) -> FeatureSpec:

@@ -73,16 +73,17 @@ class ForwardValidation:
         first = self.folds[0]
         frauds = np.flatnonzero(first.train_is_fraud)
         cut = frauds[max(2 * len(frauds) // 3, pipeline.LEAST_FRAUDS) - 1] + 1
-        return Fold(first.train[:cut], first.train_is_fraud[:cut], first.train[cut:])
+        return Fold(first.train[:cut], first.train_is_fraud[:cut], first.train[cut:], first.width)
 
-    def fit(self, recipe: Recipe, rows: Positions, is_fraud: Flags) -> pipeline.Fitted:
-        examples = pipeline.Examples(
-            self.data.features[rows], is_fraud, self.loss[rows], self.weight[rows]
-        )
+    def fit(
+        self, recipe: Recipe, rows: Positions, is_fraud: Flags, width: int | None = None
+    ) -> pipeline.Fitted:
+        features = self.data.features[:, :width][rows]
+        examples = pipeline.Examples(features, is_fraud, self.loss[rows], self.weight[rows])
         return pipeline.fit(recipe, examples, self.costs, self.seed)
 
     def score(self, recipe: Recipe, fold: Fold) -> Floats:
-        fitted = self.fit(recipe, fold.train, fold.train_is_fraud)
+        fitted = self.fit(recipe, fold.train, fold.train_is_fraud, fold.width)
         raw = fitted.raw_score(self.data.features[fold.validate])
         if not np.isfinite(raw).all():
             raise ValueError("the model gave scores that are not numbers")
@@ -111,7 +112,8 @@ class ForwardValidation:
 
     def forecast_by(self, model: Model, rows: Positions) -> Forecast:
         """What a finished model says of these rows."""
-        probability = model.bundle.probability(self.data.features[rows], self.loss[rows])
+        first, features = self.data.described_for(model.spec)
+        probability = model.bundle.probability(features[rows - first], self.loss[rows])
         return Forecast(rows, probability, np.full(len(rows), model.tuned_threshold))
 
     def preview(self, raw: Floats) -> Forecast:

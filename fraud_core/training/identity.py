@@ -5,6 +5,8 @@ import json
 from importlib import metadata
 from typing import Any
 
+import numpy as np
+
 from fraud_core.models.provenance import RunProvenance
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings.money import Costs
@@ -24,7 +26,9 @@ def content_digest(data: TrainingSet) -> str:
     """Of everything that a fit reads."""
     frames = (data.features, data.rows.select("is_fraud", "loss", "weight"))
     arrays = [frame.hash_rows().to_numpy() for frame in frames]
-    arrays += [part for fold in data.folds for part in vars(fold).values()]
+    arrays += [
+        np.asarray(part) for fold in data.folds for part in vars(fold).values() if part is not None
+    ]
     sums = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays]
     return digest(data.spec.model_dump(), sums)
 

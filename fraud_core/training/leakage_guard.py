@@ -18,7 +18,7 @@ def refuse_leaking_columns(data: TrainingSet, settings: Settings) -> None:
     entities = [name for name, role in settings.columns.roles.items() if role == "entity"]
     shown_by |= {name: f"{name}.count_{WINDOWS[-1]}d" for name in entities}
     allowed = set(map(stored_name, settings.training.allow_giveaways))
-    suspects = {column: feature for column, feature in shown_by.items() if column not in allowed}
+    suspects = {c: f for c, f in shown_by.items() if c not in allowed and f in data.features}
 
     columns = data.features.select(list(suspects.values()))
     found = giveaway_columns(columns, data.rows["is_fraud"], data.rows["weight"])

@@ -44,8 +44,8 @@ class Champion:
         return self.is_sound and self.provenance.basis == run.basis
 
     def model_for(self, data: TrainingSet) -> Model | None:
-        """The model, if it is sound and these rows have all of its features."""
-        has_features = self.model and set(self.model.bundle.columns) <= set(data.features.columns)
+        """The model, if it is sound and the last fold's rows have its features."""
+        has_features = self.model and len(data.described_for(self.model.spec)[1])
         return self.model if has_features and self.is_sound else None
 
 
@@ -111,7 +111,8 @@ def gain_over_champion(
     newer = [fold.validate for fold in validation.folds if fold.train.max() >= seen_rows]
     if model is None or not newer:
         return None
-    served = validation.forecast_by(model, np.concatenate(newer))
+    rows = np.concatenate(newer)
+    served = validation.forecast_by(model, rows[rows >= data.described_for(model.spec)[0]])
     return validation.savings_gain(forecast_of(validation, trial), served)
 
 

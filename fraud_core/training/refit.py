@@ -2,7 +2,7 @@
 
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,6 @@ import polars as pl
 from fraud_core.arrays import Floats
 from fraud_core.decisions.scoring import Model
 from fraud_core.models.bundle import Bundle
-from fraud_core.training.dataset import Fold
 from fraud_core.training.forward_validation import MIN_OF_EACH_CLASS, ForwardValidation
 from fraud_core.training.sampling import draw
 from fraud_core.training.trials import Trial
@@ -48,7 +47,7 @@ def _scores_like_the_final_fit(validation: ForwardValidation, trial: Trial) -> F
     raw, again = trial.raw.copy(), []
     for fold in validation.folds[-2:]:
         before = np.arange(fold.validate.min())
-        ungapped = Fold(before, validation.is_fraud[before], fold.validate)
+        ungapped = replace(fold, train=before, train_is_fraud=validation.is_fraud[before])
         if fold.train_is_fraud.sum() < NEARLY_ALL * ungapped.train_is_fraud.sum():
             raw[fold.validate] = validation.score(trial.recipe, ungapped)
             again.append(fold)

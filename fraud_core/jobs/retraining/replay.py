@@ -13,7 +13,7 @@ import polars as pl
 from fraud_core.decisions.policy import Policy
 from fraud_core.decisions.scoring import Model, decide
 from fraud_core.errors import CannotTrain, FraudError
-from fraud_core.features.spec import CARD
+from fraud_core.features.aggregate import CARD
 from fraud_core.jobs import timekeeping
 from fraud_core.jobs.history import History, by_night
 from fraud_core.jobs.retraining import champions
@@ -142,8 +142,9 @@ class _Replayer:
 
     def _data_before(self, day: date) -> TrainingSet:
         as_of, verdicts = day - timedelta(1), self.reviewers.verdicts
+        serving = self.model.spec if self.champion else None
         try:
-            data = replayed_training_set(self.tx, self.settings, as_of, verdicts)
+            data = replayed_training_set(self.tx, self.settings, as_of, verdicts, serving)
         except CannotTrain as error:
             raise CannotTrain(f"No model could have scored {day}; start later. {error}") from None
         if data.provenance.assumed_delay_days is not None:

@@ -7,9 +7,10 @@ from datetime import date, timedelta
 import polars as pl
 
 from fraud_core.errors import CannotTrain
+from fraud_core.features.aggregate import MEMORY_DAYS
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.history import History, by_night
-from fraud_core.jobs.timekeeping import maturity_days
+from fraud_core.jobs.timekeeping import maturity_days, read_labels
 from fraud_core.settings import Settings
 from fraud_core.store import nights, parts, registry
 from fraud_core.store.database import Transaction
@@ -22,6 +23,7 @@ from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
+WEEK = 7  # days
 AWAITS_SCORE = pl.col("state").is_in(["waiting", "due"])
 PART_COLUMNS = {"part_id": int, "business_day": date, "transactions": int, "state": str}
 
@@ -30,15 +32,20 @@ def training_set(workspace: Workspace, as_of: date | None = None) -> TrainingSet
     """For a model that goes into service, and so never learns from rows that it will score."""
     with workspace.transaction(snapshot=True) as tx:
         past = _Past(tx, workspace.settings, as_of)
-        return past.training_set(past.mature_rows().only(~AWAITS_SCORE))
+        mature, champion = past.mature_rows().only(~AWAITS_SCORE), registry.champion(tx)
+        return past.training_set(mature, champion.spec if champion else None, for_service=True)
 
 
 def replayed_training_set(
-    tx: Transaction, settings: Settings, as_of: date, verdicts: pl.DataFrame | None = None
+    tx: Transaction,
+    settings: Settings,
+    as_of: date,
+    verdicts: pl.DataFrame | None = None,
+    champion_spec: FeatureSpec | None = None,
 ) -> TrainingSet:
     """For a backtest, whose simulated `verdicts` stand in for the stored ones."""
     past = _Past(tx, settings, as_of, verdicts)
-    return past.training_set(past.mature_rows())
+    return past.training_set(past.mature_rows(), champion_spec, for_service=False)
 
 
 def make_history_of_backlog(workspace: Workspace, as_of: date | None) -> None:
@@ -94,27 +101,57 @@ class _Past:
         young = replace(self._settled(labelled, days, days), assumed_delay_days=days)
         return young if len(young.frauds) >= MIN_FRAUDS else mature
 
-    def training_set(self, mature: MatureRows) -> TrainingSet:
+    def training_set(
+        self, mature: MatureRows, champion_spec: FeatureSpec | None, for_service: bool
+    ) -> TrainingSet:
         if len(mature.frauds) < MIN_FRAUDS:
             raise CannotTrain(self._why_too_few(mature))
-        tx, history = self.tx, History(self.spec)
-        mature = assembly.past_warm_up(mature, self.spec, self.first_day)
         is_assumed = mature.assumed_delay_days is not None
         labels = self._labels(self.spec.delay_days, *mature.days) if is_assumed else mature.labels
         part_ids = set(mature.parts["part_id"])
         chosen = [part for part in self.parts if part.part_id in part_ids]
+        as_if_behind = self._as_if_behind(chosen, labels, for_service)
+
+        def describer(spec: FeatureSpec) -> assembly.Describe:
+            history = History(spec)
+            return lambda rows: history.features(
+                self.tx, rows, labels, as_if_behind.get(rows["business_day"][0], 0)
+            )
+
+        if champion_spec and champion_spec.why_unusable(self.settings):
+            champion_spec = None
+        reader = History(self.spec)
         return assembly.assemble(
             mature,
-            (history.read_rows(tx, night) for night in by_night(chosen)),
-            lambda rows: history.features(tx, rows, labels),
-            self.spec,
+            (reader.read_rows(self.tx, night) for night in by_night(chosen)),
+            describer,
             self.settings,
-            registry.last_batch_id(tx),
+            registry.last_batch_id(self.tx),
+            champion_spec,
         )
 
+    def _as_if_behind(
+        self, chosen: list[Part], labels: Labels, for_service: bool
+    ) -> dict[date, int]:
+        """How late the labels of each day of history are taken to be: as on the latest nights.
+
+        History's reports count from their own dates, while live nights wait for the next label
+        file. Until nights show how often that comes, history is given waits of up to a week.
+        """
+        scored = sorted({part.business_day for part in self.parts if part.state == "scored"})
+        if len(scored) >= WEEK:
+            history = History(self.spec)
+            waits = [history.days_behind(self.tx, labels, night) for night in scored[-5 * WEEK :]]
+        else:
+            by_file = for_service and not all(part.has_labels for part in chosen)
+            waits = list(range(WEEK + 1)) if by_file else [0]
+        days = (part.business_day for part in chosen if part.state == "history")
+        return {day: waits[day.toordinal() % len(waits)] for day in days}
+
     def _labels(self, delay_days: int, first_day: date, last_day: date) -> Labels:
-        history = History(self.spec.model_copy(update={"delay_days": delay_days}))
-        labels = history.read_labels(self.tx, first_day, last_day)
+        """Those of these days, and of the frauds that their features remember."""
+        remembered = timedelta(max(MEMORY_DAYS, self.spec.lookback_days))
+        labels = read_labels(self.tx, first_day - remembered, last_day, delay_days)
         return labels if self.verdicts is None else labels.with_verdicts(self.verdicts)
 
     def _settled(self, stored: list[Part], delay_days: int, maturity: int) -> MatureRows:

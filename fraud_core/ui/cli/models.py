@@ -41,6 +41,7 @@ def list_() -> None:
 @click.argument("model_id", required=False)
 def show(model_id: str | None) -> None:
     """All that is recorded of a model; by default, of the champion."""
+    from fraud_core.features.aggregate import key_in_words
     from fraud_core.jobs.retraining import champions
 
     model, trail = champions.show(workspace(), model_id)
@@ -56,11 +57,19 @@ def show(model_id: str | None) -> None:
         "Recipe": model.recipe.model_dump(),
         "Validation": model.metrics | {"tuned_threshold": model.tuned_threshold},
         "Data": model.provenance.model_dump(),
+        "Links": {
+            key_in_words(link): f"{_share(model.importance, link):.1%} of the importance"
+            for link in model.spec.links
+        },
+        "Running totals": {
+            name: "rises by each amount" if sign > 0 else "falls by each amount"
+            for name, sign in model.spec.running_totals
+        },
         f"Leading features, of {len(model.features)}": dict(leading),
         "Libraries": model.libraries,
     }
     for title, entries in sections.items():
-        click.echo(title)
+        click.echo(title if entries else f"{title}: none")
         for name, value in entries.items():
             click.echo(f"  {name}: {_plain(value)}")
     click.echo("Changes of champion" if trail else "It has never been the champion.")
@@ -94,6 +103,12 @@ def _announce(model: Any) -> None:
     click.echo(
         f"The champion is {model.name}, model {model.model_id}, as of {model.trained_as_of}."
     )
+
+
+def _share(importance: dict[str, float], link: tuple[str, ...]) -> float:
+    from fraud_core.features.aggregate import key_name
+
+    return sum(share for name, share in importance.items() if name.startswith(f"{key_name(link)}."))
 
 
 def _plain(value: Any) -> str:
