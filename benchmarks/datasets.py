@@ -5,6 +5,7 @@ from pathlib import Path
 
 ULB = "ulb_creditcard.csv.gz"
 HANDBOOK = "handbook_transactions.parquet"
+IEEE = "ieee_122_days.parquet"
 SPARKOV = "sparkov_19_days.csv.gz"
 
 ULB_HISTORY_ROWS = 227_845  # the first 80% by time

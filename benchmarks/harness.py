@@ -36,6 +36,7 @@ class Run:
     seconds: float
     gigabytes: float  # the process's peak; PostgreSQL's is not counted
     output: str
+    cpu_seconds: float = 0.0  # likewise without PostgreSQL's
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
@@ -46,7 +47,8 @@ MEASURE = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 status = subprocess.call(sys.argv[1:])
-print("\\n", time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print("\\n", time.perf_counter() - start, used.ru_maxrss, used.ru_utime + used.ru_stime)
 sys.exit(status)
 """
 
@@ -63,8 +65,8 @@ def timed(command: Sequence[object], folder: Path, check: bool = True, **environ
     output, _, measured = done.stdout.rpartition("\n ")
     if done.returncode and check:
         raise SystemExit(f"{command} failed:\n{output}")
-    seconds, peak = map(float, measured.split())
-    return Run(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9, output)
+    seconds, peak, cpu_seconds = map(float, measured.split())
+    return Run(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9, output, cpu_seconds)
 
 
 @dataclass(frozen=True)

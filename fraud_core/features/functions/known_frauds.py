@@ -14,6 +14,7 @@ from fraud_core.features.peers import Array, Peers
 PRIOR_FRAUDS = 2
 # That no fraud is known is never a reason to suspect one.
 FRAUD: dict[str, Any] = {"topic": "fraud", "if_zero": "", "if_missing": ""}
+VERDICTS: dict[str, Any] = FRAUD | {"topic": "verdicts"}
 
 
 def _in_label_window(peers: Peers, days: int) -> Flags:
@@ -140,7 +141,7 @@ def remembered_rate(peers: Peers, of: Aggregate) -> Floats:
     "verdict_frauds_${window}d",
     "the $noun's frauds that only a verdict bears out",
     "reviewers found fraud in {value:.0f} earlier payment(s) with $these",
-    **FRAUD | {"topic": "verdicts"},
+    **VERDICTS,
 )
 def verdict_frauds(peers: Peers, of: Aggregate) -> Array:
     old = peers.remembered
@@ -151,7 +152,7 @@ def verdict_frauds(peers: Peers, of: Aggregate) -> Array:
     "verdict_share",
     "the share of fraud among the $noun's verdicts that await a report",
     "reviewers found fraud in {value:.0%} of the recent alerts with $these",
-    **FRAUD | {"topic": "verdicts"},
+    **VERDICTS,
 )
 def verdict_share(peers: Peers, of: Aggregate) -> Floats:
     waiting = _in_label_window(peers, 0)
