@@ -39,7 +39,7 @@ class Speaker:
         # A link's frauds are best said by their number, whichever measure of them the model used.
         self._counts = {
             feature.aggregate.key: feature
-            for feature in self._features
+            for feature in by_name.values()
             if feature.aggregate.function == "remembered_frauds"
             and feature.aggregate.key in self._links
         }

@@ -1,20 +1,28 @@
 """A model's features by name, each with its words."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from string import Template
 from typing import Any
 
-from fraud_core.features.aggregate import CARD, SERIES, Aggregate, key_in_words, key_name
+from fraud_core.features.aggregate import (
+    CARD,
+    MEMORY_DAYS,
+    SERIES,
+    Aggregate,
+    key_in_words,
+    key_name,
+)
 from fraud_core.features.functions import FUNCTIONS
-from fraud_core.features.functions.definition import Wording
+from fraud_core.features.functions.definition import Steady, Wording
 from fraud_core.features.spec import FeatureSpec
 
 
 @dataclass(frozen=True, kw_only=True)
 class Feature(Wording):
     aggregate: Aggregate
-    drifts: bool
+    steady: Steady
 
     @property
     def source(self) -> str | None:
@@ -29,6 +37,18 @@ def catalogue(spec: FeatureSpec) -> list[Feature]:
 
 def describe(feature_spec: dict[str, Any]) -> dict[str, Feature]:
     return {f.name: f for f in catalogue(FeatureSpec.model_validate(feature_spec))}
+
+
+def narrowed(spec: FeatureSpec, used: Collection[str]) -> FeatureSpec:
+    """With only the features of these names, and those that their sentences draw on."""
+    features = catalogue(spec)
+    keys = {feature.aggregate.key for feature in features if feature.name in used}
+    said = [Aggregate(function="days_behind")]
+    said += [
+        Aggregate(function="remembered_frauds", key=link, window=MEMORY_DAYS)
+        for link in keys.intersection(spec.links)
+    ]
+    return spec.with_only(f.aggregate for f in features if f.name in used or f.aggregate in said)
 
 
 @cache
@@ -55,4 +75,4 @@ def _feature(aggregate: Aggregate, is_link: bool, label_lag: int) -> Feature:
         for field, text in vars(function.wording).items()
     }
     words["name"] = f"{key_name(key)}.{words['name']}" if key else words["name"]
-    return Feature(**words, aggregate=aggregate, drifts=function.drifts)
+    return Feature(**words, aggregate=aggregate, steady=function.steady)

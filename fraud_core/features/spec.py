@@ -57,6 +57,11 @@ class FeatureSpec(Section):
     def with_only(self, aggregates: Iterable[Aggregate]) -> Self:
         return self.model_copy(update={"aggregates": tuple(dict.fromkeys(aggregates))})
 
+    def includes(self, other: "FeatureSpec") -> bool:
+        """Whether it has all of the other's features, with the same meaning."""
+        is_alike = self.with_only([]) == other.with_only([])
+        return is_alike and set(other.aggregates) <= set(self.aggregates)
+
     @property
     def keys(self) -> list[Key]:
         """What history is looked up by."""

@@ -42,6 +42,11 @@ class Fitted:
     members: tuple[Member, ...]  # one, unless the recipe is a blend
     probes: pl.DataFrame  # rows whose scores a reloaded model must reproduce
 
+    def without_unused(self) -> "Fitted":
+        used = {name for member in self.members for name in member.encoder.columns}
+        columns = [name for name in self.columns if name in used]
+        return Fitted(columns, self.members, self.probes.select(columns))
+
     def raw_score(self, features: pl.DataFrame) -> Floats:
         """Log-odds at the true fraud rate, as nearly as the model gives them uncalibrated."""
         return _in_chunks(self._raw_score, features, np.empty(0))

@@ -50,6 +50,7 @@ class PartSample:
 class ModelFeatures:
     feature_spec: dict[str, Any]
     importance: dict[str, float]
+    first_day: date | None  # of its training rows
 
 
 @dataclass(frozen=True)

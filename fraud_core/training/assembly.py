@@ -88,7 +88,7 @@ def assemble(
     folds = tuple(replace(fold, width=width) for fold, width in zip(folds, widths, strict=True))
 
     champion_features = pl.DataFrame()
-    if champion_spec and champion_spec != spec:
+    if champion_spec and not spec.includes(champion_spec):
         champion_features = _described(rows[folds[-1].validate], describer(champion_spec))
     rows = rows.with_columns(card=card_numbers())
     provenance = Provenance(

@@ -47,7 +47,7 @@ class TrainingSet:
 
     def described_for(self, spec: FeatureSpec) -> tuple[int, pl.DataFrame]:
         """The position from which rows have these features, and the features."""
-        if spec == self.spec:
+        if self.spec.includes(spec):
             return 0, self.features
         known = self.champion_features if spec == self.champion_spec else pl.DataFrame()
         return len(self.rows) - len(known), known

@@ -9,6 +9,7 @@ import polars as pl
 
 from fraud_core.arrays import Floats
 from fraud_core.decisions.scoring import Model
+from fraud_core.features.catalogue import narrowed
 from fraud_core.models.bundle import Bundle
 from fraud_core.training.forward_validation import MIN_OF_EACH_CLASS, ForwardValidation
 from fraud_core.training.sampling import draw
@@ -32,10 +33,10 @@ class Refit:
 def refit(validation: ForwardValidation, trial: Trial) -> Refit:
     rows = np.arange(len(validation.loss))
     log.info("Refitting %s on all %s rows", trial.recipe.name, f"{len(rows):,}")
-    fitted = validation.fit(trial.recipe, rows, validation.is_fraud)
+    fitted = validation.fit(trial.recipe, rows, validation.is_fraud).without_unused()
     raw = _scores_like_the_final_fit(validation, trial)
     calibrator, threshold = validation.calibrate(raw, rows, validation.is_fraud)
-    bundle, spec = Bundle(fitted, calibrator), validation.data.spec
+    bundle, spec = Bundle(fitted, calibrator), narrowed(validation.data.spec, fitted.columns)
     return Refit(trial, Model(trial.recipe, bundle, threshold, validation.costs, spec))
 
 

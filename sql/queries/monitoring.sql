@@ -81,7 +81,7 @@ WHERE sample IS NOT NULL AND business_day IN (
 SELECT baseline, curves FROM fraud.model_profiles WHERE model_id = %(model_id)s;
 
 -- name: model_features
-SELECT feature_spec, coalesce(nullif(importance, 'null'), '{}') AS importance
+SELECT feature_spec, coalesce(nullif(importance, 'null'), '{}') AS importance, first_day
 FROM fraud.models WHERE model_id = %(model_id)s;
 
 -- name: model_sample

@@ -28,7 +28,7 @@ def _a_day(days: int) -> str:
     _last_minutes,
     if_one="$it made no other transaction $span",
     topic="pace",
-    drifts=True,
+    steady="always",
 )
 def recent_count(peers: Peers, of: Aggregate) -> Array:
     return peers.line.through(0) - peers.line.through(-60 * of.window)
@@ -41,7 +41,7 @@ def recent_count(peers: Peers, of: Aggregate) -> Array:
     _last_minutes,
     topic="pace",
     includes_amount=True,
-    drifts=True,
+    steady="always",
 )
 def recent_spend(peers: Peers, of: Aggregate) -> Floats:
     line = peers.line
@@ -54,7 +54,7 @@ def recent_spend(peers: Peers, of: Aggregate) -> Floats:
     "the $noun's transactions in the following hour",
     "$it made {value:.0f} more transaction(s) in the following hour",
     topic="pace",
-    drifts=True,
+    steady="always",
 )
 def count_next_hour(peers: Peers, of: Aggregate) -> Array:
     return peers.line.through(HOUR) - peers.line.through(0)
@@ -78,7 +78,7 @@ def since_previous(peers: Peers, of: Aggregate) -> Floats:
     "$it was used again {value:,.0f} minute(s) later",
     if_missing="$it was not used again that day",
     topic="pace",
-    drifts=True,
+    steady="always",
 )
 def until_next(peers: Peers, of: Aggregate) -> Floats:
     return (peers.line.at(peers.line.through(0), peers[".second"]) - peers.own(".second")) / 60
@@ -135,13 +135,15 @@ def busyness(peers: Peers, of: Aggregate) -> Floats:
     "the $noun's declines that day",
     "$it had {value:.0f} decline(s) that day",
     if_zero="",
-    drifts=True,
+    steady="always",
 )
 def declines(peers: Peers, of: Aggregate) -> Array:
     return peers.count((peers[".age"] == 0) & peers[".declined"])
 
 
-@function("share", "how common the $noun is", "$it makes up {value:.2%} of transactions")
+@function(
+    "share", "how common the $noun is", "$it makes up {value:.2%} of transactions", steady="never"
+)
 def share(peers: Peers, of: Aggregate) -> Floats:
     return peers.count(peers[".age"] >= 0) / len(peers.night.window)
 

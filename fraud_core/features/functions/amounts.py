@@ -88,7 +88,7 @@ def unusual_amounts(peers: Peers, of: Aggregate) -> Array:
     "the $noun's largest amount that day",
     "$it's largest amount that day was {value:,.2f}",
     includes_amount=True,
-    drifts=True,
+    steady="always",
 )
 def largest_today(peers: Peers, of: Aggregate) -> Floats:
     return peers.max(peers[".size"], peers[".age"] == 0) / UNITS
@@ -99,7 +99,7 @@ def largest_today(peers: Peers, of: Aggregate) -> Floats:
     "the $noun's smallest amount that day",
     "$it's smallest amount that day was {value:,.2f}",
     includes_amount=True,
-    drifts=True,
+    steady="always",
 )
 def smallest_today(peers: Peers, of: Aggregate) -> Floats:
     return peers.min(peers[".size"], peers[".age"] == 0) / UNITS

@@ -7,7 +7,10 @@ amount divided by the value) and `{days}` (a window of labels). `(s)` and `(were
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
+
+# When its distribution stays the same while the traffic does, so that a change in it is drift.
+Steady = Literal["always", "with a full window", "never"]
 
 FUNCTIONS: dict[str, "Function"] = {}
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,7 +33,7 @@ class Function:
     compute: Callable[..., Any]  # of the peers, or of the night if there is no key; and aggregate
     wording: Wording
     span: Callable[[int], str]
-    drifts: bool  # whether a change in its distribution says that the traffic changed
+    steady: Steady
 
 
 def days_in_words(days: int) -> str:
@@ -42,12 +45,12 @@ def function(
     description: str,
     sentence: str,
     span: Callable[[int], str] = days_in_words,
-    drifts: bool = False,
+    steady: Steady = "with a full window",
     **more: Any,
 ) -> Callable[[F], F]:
     def register(compute: F) -> F:
         wording = Wording(name=name, description=description, sentence=sentence, **more)
-        FUNCTIONS[compute.__name__] = Function(compute, wording, span, drifts)
+        FUNCTIONS[compute.__name__] = Function(compute, wording, span, steady)
         return compute
 
     return register

@@ -107,6 +107,7 @@ def run_length(peers: Peers, of: Aggregate) -> Array:
     "fraud_lift",
     "the $noun's known fraud rate against the overall rate",
     "$it has {value:.1f} times the overall fraud rate",
+    steady="never",
 )
 def fraud_lift(peers: Peers, of: Aggregate) -> Floats:
     all_frauds, all_genuine = (peers.night.column(name).sum() for name in (".fraud", ".genuine"))
@@ -120,6 +121,7 @@ def fraud_lift(peers: Peers, of: Aggregate) -> Floats:
     "the $noun's known frauds $span",
     "{value:.0f} earlier payment(s) with $these (were) fraud",
     **FRAUD,
+    steady="never",
 )
 def remembered_frauds(peers: Peers, of: Aggregate) -> Array:
     old = peers.remembered
@@ -131,6 +133,7 @@ def remembered_frauds(peers: Peers, of: Aggregate) -> Array:
     "the $noun's known frauds $span against its recent genuine uses",
     "$it has known frauds from the last $window days",
     **FRAUD,
+    steady="never",
 )
 def remembered_rate(peers: Peers, of: Aggregate) -> Floats:
     found = remembered_frauds(peers, of)
@@ -142,6 +145,7 @@ def remembered_rate(peers: Peers, of: Aggregate) -> Floats:
     "the $noun's frauds that only a verdict bears out",
     "reviewers found fraud in {value:.0f} earlier payment(s) with $these",
     **VERDICTS,
+    steady="never",
 )
 def verdict_frauds(peers: Peers, of: Aggregate) -> Array:
     old = peers.remembered
@@ -153,6 +157,7 @@ def verdict_frauds(peers: Peers, of: Aggregate) -> Array:
     "the share of fraud among the $noun's verdicts that await a report",
     "reviewers found fraud in {value:.0%} of the recent alerts with $these",
     **VERDICTS,
+    steady="never",
 )
 def verdict_share(peers: Peers, of: Aggregate) -> Floats:
     waiting = _in_label_window(peers, 0)

@@ -73,6 +73,7 @@ NO_GENUINE = "$it has no known genuine use"
     LIKE_FRAUD,
     if_missing="",
     topic="likeness",
+    steady="never",
 )
 def like_fraud(peers: Peers, of: Aggregate) -> Floats:
     return _closest(peers, of, ".fraud")
@@ -84,6 +85,7 @@ def like_fraud(peers: Peers, of: Aggregate) -> Floats:
     LIKE_FRAUD,
     if_missing="",
     topic="likeness",
+    steady="never",
 )
 def unlike_fraud(peers: Peers, of: Aggregate) -> Floats:
     return _all_of_it(peers, of) - like_fraud(peers, of)
@@ -118,6 +120,7 @@ def unlike_genuine(peers: Peers, of: Aggregate) -> Floats:
     LIKE_FRAUD,
     if_missing="",
     topic="likeness",
+    steady="never",
 )
 def closer(peers: Peers, of: Aggregate) -> Floats:
     return like_fraud(peers, of) - np.nan_to_num(like_genuine(peers, of))

@@ -6,10 +6,11 @@ from functools import cache
 
 import polars as pl
 
-from fraud_core.features.catalogue import describe
+from fraud_core.features.spec import FeatureSpec
 from fraud_core.monitoring.baseline import Baseline, learn_baseline
 from fraud_core.monitoring.curves import model_curves
 from fraud_core.monitoring.drift import WEEKEND_DAYS, Day, measure_drift
+from fraud_core.monitoring.watched import watched_features
 from fraud_core.store import bulk, health
 from fraud_core.store.database import Transaction
 from fraud_core.store.health import ModelProfile
@@ -23,9 +24,10 @@ def work_out_profile(tx: Transaction, model_id: str) -> ModelProfile | None:
     if (blob := health.model_sample(tx, model_id)) is None:
         return None
     model, sample = health.model_features(tx, model_id), bulk.from_blob(blob)
-    catalogue = describe(model.feature_spec)
-    watched = [name for name in sample.columns if name in catalogue and catalogue[name].drifts]
-    baseline = learn_baseline(sample, watched)
+    typical_day = sample["business_day"].sort()[len(sample) // 2]
+    history_days = (typical_day - (model.first_day or typical_day)).days
+    watched = watched_features(FeatureSpec(**model.feature_spec), model.importance, history_days)
+    baseline = learn_baseline(sample, [name for name in watched if name in sample])
     return ModelProfile(baseline.to_json(), model_curves(sample, model.importance))
 
 
