@@ -14,6 +14,7 @@ from fraud_core.models.recipe import Recipe
 from fraud_core.models.rows import CannotFit, Rows, require_both_classes
 from fraud_core.models.scaling import Scaler
 from fraud_core.models.scorer import Scorer
+from fraud_core.models.sizing import WIDEST, grown
 from fraud_core.models.zoo import MODELS
 from fraud_core.settings.money import Costs
 
@@ -56,11 +57,15 @@ def _fit_member(recipe: Recipe, examples: Examples, costs: Costs, seed: int) -> 
     true_log_odds = rows.log_odds
     if recipe.cost_sensitive:
         rows = replace(rows, weight=weight * _stakes(examples, costs))
+    if x.shape[1] > WIDEST and recipe.thin and not recipe.selector:
+        encoder, rows = _narrowed(encoder, rows, seed)
+    del x  # the thinned copy is all that is needed
     shrink = thin if method.weighted else unweighted
     if recipe.thin and recipe.resampler != "under":
         rows = shrink(rows, seed, method.max_rows)
 
-    params = method.params | recipe.params
+    sized = grown(recipe.model, rows.frauds, rows.x.size, recipe.params)
+    params = method.params | sized | recipe.params
     # Before resampling, or a network would stop early on copies of the rows that it learns from.
     rows, held_back = _hold_back(rows, seed) if params.get("patience") else (rows, rows[:0])
 
@@ -85,6 +90,14 @@ def _fit_member(recipe: Recipe, examples: Examples, costs: Costs, seed: int) -> 
             params["held_back"] = replace(held_back, x=scaler.scale(held_back.x))
     scorer = _learn(recipe, rows, seed, params)
     return Member(encoder, scaler, scorer, true_log_odds - rows.log_odds)
+
+
+def _narrowed(encoder: Encoder, rows: Rows, seed: int) -> tuple[Encoder, Rows]:
+    """Only the features that a pilot model gains most from, for their number of columns."""
+    from fraud_core.models.thinning import leading_features
+
+    kept = leading_features(rows, encoder.sources, WIDEST, seed)
+    return encoder.only(kept), rows.columns(np.isin(encoder.sources, kept))
 
 
 def _hold_back(rows: Rows, seed: int) -> tuple[Rows, Rows]:

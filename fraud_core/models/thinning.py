@@ -4,10 +4,10 @@ import numpy as np
 
 from fraud_core.arrays import Floats
 from fraud_core.models.learners.xgb import pilot
-from fraud_core.models.rows import Rows, sigmoid
+from fraud_core.models.rows import Positions, Rows, sigmoid
 
 GENUINE_PER_FRAUD = 40
-GENUINE_ROWS = (16_000, 70_000)
+GENUINE_ROWS = (16_000, 50_000)
 PILOT_FRAUDS, PILOT_GENUINE = 4_000, 8_000
 
 
@@ -34,6 +34,15 @@ def thin(rows: Rows, seed: int, max_rows: int | None = None) -> Rows:
     chance = _chances_by_class(rows, importance, frauds, genuine)
     kept = rng.random(len(rows)) < chance
     return Rows(rows.x[kept], rows.is_fraud[kept], rows.weight[kept] / chance[kept])
+
+
+def leading_features(rows: Rows, sources: Positions, columns: int, seed: int) -> Positions:
+    """As many as fit in so many columns. `sources` gives each column's feature."""
+    drawn = rows.sample(2 * PILOT_FRAUDS, 2 * PILOT_GENUINE, np.random.default_rng(seed))
+    gains = np.bincount(sources, pilot(rows[drawn], seed, thorough=True).gains())
+    widths = np.bincount(sources)
+    best = np.argsort(-gains / np.sqrt(widths), kind="stable")
+    return np.sort(best[np.cumsum(widths[best]) <= columns])
 
 
 def unweighted(rows: Rows, seed: int, max_rows: int | None = None) -> Rows:

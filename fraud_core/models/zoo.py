@@ -55,6 +55,7 @@ MODELS = {
             "n_estimators": 250,
             "learning_rate": 0.06,
             "max_depth": None,
+            "max_leaves": 0,
             "min_child_weight": 1.0,
             "subsample": 0.8,
             "colsample_bytree": 0.5,

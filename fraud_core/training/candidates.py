@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from fraud_core.errors import FraudError
 from fraud_core.models.recipe import Recipe
+from fraud_core.models.sizing import MANY_FRAUDS
 from fraud_core.models.zoo import MODELS
 from fraud_core.settings.training import Grid, Training
 
@@ -23,6 +24,8 @@ DEFAULT_ZOO: list[dict[str, Any]] = [
     {"model": "xgboost", "cost_sensitive": True},
     *({"model": model, **SMOTE} for model in ("xgboost", "catboost", "logistic", "random_forest")),
 ]
+# With thousands of frauds the rest never win, and each of their fits takes long.
+ZOO_FOR_MANY_FRAUDS: list[dict[str, Any]] = [{"model": "xgboost"}]
 
 
 def entrants(
@@ -31,6 +34,7 @@ def entrants(
     model: str | None = None,
     resampler: str | None = None,
     selector: str | None = None,
+    frauds: int = 0,
 ) -> list[Recipe]:
     """The one `model`, or else the listed candidates or the zoo, with the steps asked for."""
     listed = [fields for grid in settings.candidates for fields in _combinations(grid)]
@@ -39,7 +43,7 @@ def entrants(
     elif zoo == "full":
         chosen = [*listed, *DEFAULT_ZOO, *({"model": name} for name in MODELS)]
     elif zoo == "default":
-        chosen = listed or DEFAULT_ZOO
+        chosen = listed or (ZOO_FOR_MANY_FRAUDS if frauds >= MANY_FRAUDS else DEFAULT_ZOO)
     else:
         raise FraudError(f'There is no zoo "{zoo}"; choose default or full.')
     steps = {"resampler": resampler, "selector": selector}

@@ -141,14 +141,14 @@ def _start(workspace: Workspace, options: TrainingOptions) -> tuple[int, Search 
     from fraud_core.training.leakage_guard import refuse_leaking_columns
 
     settings = workspace.settings
-    entrants = candidates.entrants(
-        settings.training, options.zoo, options.model, options.resampler, options.selector
-    )
+    asked = (settings.training, options.zoo, options.model, options.resampler, options.selector)
+    candidates.entrants(*asked)  # a mistake there shows before the long work
     with workspace.transaction() as tx:
         runs.tidy(tx)
     make_history_of_backlog(workspace, options.as_of)
     data = training_set(workspace, options.as_of)
     refuse_leaking_columns(data, settings)
+    entrants = candidates.entrants(*asked, data.provenance.frauds)
 
     with workspace.transaction() as tx:
         old = registry.champion(tx)

@@ -6,8 +6,8 @@ import xgboost
 from fraud_core.arrays import Floats
 from fraud_core.models.rows import Matrix, Positions, Rows, logit
 from fraud_core.models.scorer import Scorer, sum_by_feature
+from fraud_core.models.sizing import MANY_FRAUDS
 
-MANY_FRAUDS = 2_000
 LEAST_SHARE = 1e-4
 
 
@@ -60,6 +60,8 @@ OBJECTIVES = {"binary:logistic": Trees, "reg:squarederror": ShareTrees}
 def boost(rows: Rows, seed: int, **params: Any) -> Trees:
     if params["max_depth"] is None:
         params["max_depth"] = 6 if rows.frauds >= MANY_FRAUDS else 5
+    if params["max_leaves"]:
+        params["grow_policy"] = "lossguide"
     rounds = params.pop("n_estimators")
     if rounds < 1 or params["objective"] not in OBJECTIVES:
         raise ValueError(f"it needs a tree or more, and an objective among {[*OBJECTIVES]}.")
