@@ -19,7 +19,8 @@ def of_days(
     """In time order, the transactions that any label has called fraud, whenever it came."""
     stored = tx.all(str, "transactions.columns")
     columns = sql.SQL(", ").join(
-        sql.Identifier(name) if name in stored else sql.NULL for name in schema
+        sql.SQL("{0}" if name in stored else "NULL AS {0}").format(sql.Identifier(name))
+        for name in schema
     )
     return bulk.copy_out(
         tx,

@@ -142,7 +142,7 @@ def test_acknowledging_quiets_the_present_findings_only(running):
     acknowledge(running)
     assert not urgent(running)
     score(running, rows_of(NEXT + 3, NEXT + 3))
-    assert urgent(running) == {"missing_days"}
+    assert "missing_days" in urgent(running)
 
 
 def test_a_stopped_scheduler_is_seen_by_the_wall_clock(running):

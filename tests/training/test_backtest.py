@@ -8,11 +8,12 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from fraud_core.decisions import costs
 from fraud_core.jobs.night.score import score_pending
 from fraud_core.jobs.retraining.replay import Replay, backtest
+from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from fraud_core.settings.money import Costs
 from fraud_core.training import backtest_figures
 from fraud_core.training.simulated_review import Reviewers
 from tests.conftest import fraud, sql
-from tests.jobs.traffic import SETTINGS, count, day, ingest, rows_of, scores, train_quickly
+from tests.jobs.traffic import SETTINGS, count, day, ingest, rows_of, scores
 
 
 def scored_days(count, size=2000):
@@ -91,24 +92,34 @@ def test_verdicts_are_wrong_at_the_rate_asked_for():
 
 def test_simulated_verdicts_give_the_scores_of_live_nights_with_real_reviewers(make_workspace):
     workspace = make_workspace(SETTINGS + "[review]\ndaily_capacity = 8")
-    ingest(workspace, rows_of(0, 13), history=True)
-    train_quickly(workspace)
+    frauds = set(rows_of(0, 17).filter("fraud")["id"])
+
+    def review(*days):
+        for number in days:
+            ingest(workspace, rows_of(number))
+            score_pending(workspace)
+            for alert in sql(workspace, "SELECT * FROM fraud.alerts WHERE status = 'open'"):
+                verdict = "fraud" if alert.transaction_id in frauds else "genuine"
+                sql(workspace, "SELECT fraud.resolve_alert(%s, %s)", alert.alert_id, verdict)
+
+    # Only a model that has learned from nights with verdicts heeds them.
+    ingest(workspace, rows_of(0, 8), history=True)
+    train(workspace, TrainingOptions(model="logistic"))
+    review(9, 10)
+    ingest(workspace, rows_of(11, 13), history=True)
+    assert train(workspace, TrainingOptions(model="logistic")).promoted
+    stored = count(workspace, "verdicts")
+
     replay = {"first_day": day(14), "last_day": day(17), "stored_model": "champion"}
     unreviewed = make_workspace(workspace.config.read_text(), copy_of=workspace)
     ingest(unreviewed, rows_of(14, 17))
     backtest(unreviewed, Replay(**replay))
     without = scores(unreviewed, "backtest_scores")
 
-    frauds = set(rows_of(14, 17).filter("fraud")["id"])
-    for number in (14, 15, 16, 17):
-        ingest(workspace, rows_of(number))
-        score_pending(workspace)
-        for alert in sql(workspace, "SELECT * FROM fraud.alerts WHERE status = 'open'"):
-            verdict = "fraud" if alert.transaction_id in frauds else "genuine"
-            sql(workspace, "SELECT fraud.resolve_alert(%s, %s)", alert.alert_id, verdict)
-
+    review(14, 15, 16, 17)
     days = ["--from", day(14), "--to", day(17)]
     printed = fraud(unreviewed, "backtest", *days, "--stored", "champion", "--verdicts").stdout
     assert "error rate of 0" in printed
-    assert scores(unreviewed, "backtest_scores") == scores(workspace) != without
-    assert count(unreviewed, "verdicts") == 0
+    live = {name: score for name, score in scores(workspace).items() if name in without}
+    assert scores(unreviewed, "backtest_scores") == live != without
+    assert count(unreviewed, "verdicts") == stored

@@ -11,7 +11,7 @@ from fraud_core.jobs.retraining.replay import Replay, backtest
 from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from fraud_core.jobs.retraining.training_set import training_set
 from fraud_core.models.recipe import Recipe
-from tests.jobs.traffic import SETTINGS, chargebacks, day, ingest, label, rows_of
+from tests.jobs.traffic import SETTINGS, chargebacks, day, ingest, label, rows_of, train_quickly
 
 SLOW = SETTINGS.replace("delay_days = 2", "delay_days = 10")
 LOGISTIC = TrainingOptions(model="logistic")
@@ -25,7 +25,7 @@ def short(make_workspace):
 
 
 def test_a_provisional_model_scores_until_enough_rows_have_truly_matured(short):
-    assert "provisional" in train(short, LOGISTIC).summary
+    assert "provisional" in train_quickly(short).summary
     first = champions.show(short)[0]
     assert (first.provenance.assumed_delay_days, first.provenance.last_day) == (2, day(5))
     assert first.spec.delay_days == 10
@@ -33,12 +33,12 @@ def test_a_provisional_model_scores_until_enough_rows_have_truly_matured(short):
 
     ingest(short, rows_of(8, 11))
     assert score_pending(short) == len(rows_of(8, 11))
-    result = train(short, LOGISTIC)
+    result = train_quickly(short)
     assert not result.promoted and "have matured so far" in result.summary
 
     ingest(short, rows_of(12, 19))
     score_pending(short)
-    assert "provisional" not in train(short, LOGISTIC).summary
+    assert "provisional" not in train_quickly(short).summary
     later = champions.show(short)[0].provenance
     assert (later.assumed_delay_days, later.maturity_days, later.last_day) == (None, 10, day(9))
 
