@@ -18,7 +18,7 @@ from pathlib import Path
 import psycopg2
 
 from fraud_core.jobs.admin.reviewers import add_reviewer
-from fraud_core.jobs.night.bookkeeping import publish_settings, update_ledger
+from fraud_core.jobs.night.bookkeeping import after_scoring, publish_settings, update_ledger
 from fraud_core.jobs.night.retention import apply_retention
 from fraud_core.local import postgres
 from fraud_core.store import ledger
@@ -56,8 +56,10 @@ SELECT n, %(part)s || '-' || n AS id, 'c' || (n::bigint * 7919 + %(part)s) %% 50
 FROM generate_series(1, %(rows)s) AS n;
 INSERT INTO fraud.parts VALUES (%(part)s, 1, %(day)s, %(day)s, %(rows)s, false, 'scored');
 INSERT INTO fraud.scorings (part_id, business_day, night, model_id, rule, review_cost,
-    recovery_rate, fraud_fee, has_labels, transactions, alertable, amount, expected_frauds)
-VALUES (%(part)s, %(day)s, %(day)s, 'm', '', 5, 1, 0, false, %(rows)s, %(rows)s, 0, 0);
+    recovery_rate, fraud_fee, night_id, transactions, alertable, amount, expected_frauds)
+VALUES (%(part)s, %(day)s, %(day)s, 'm', '', 5, 1, 0, %(part)s, %(rows)s, %(rows)s, 0, 0);
+INSERT INTO fraud.nights VALUES (%(part)s, %(day)s, '{}', 1, 0);
+INSERT INTO fraud.days VALUES (%(day)s, false, false);
 INSERT INTO fraud.transactions (transaction_id, occurred_at, business_day, amount, card_id,
     merchant, first_night, batch_id, row_id)
 SELECT id, %(day)s, %(day)s, amount, card, 'm' || n %% 999, %(day)s, 1, %(part)s * 1e6 + n
@@ -65,9 +67,9 @@ FROM made;
 INSERT INTO fraud.scores (transaction_id, business_day, model_id, probability, loss, part_id)
 SELECT id, %(day)s, 'm', 0.5, amount, %(part)s FROM made;
 INSERT INTO fraud.alerts (transaction_id, occurred_at, business_day, card_id, amount, loss,
-    probability, expected_saving, reasons, model_id, part_id)
+    probability, expected_saving, reasons, model_id, part_id, night, night_id)
 SELECT id, %(day)s, %(day)s, card, amount, amount, 0.5, amount / 2 - 5, repeat('why ', 40), 'm',
-    %(part)s
+    %(part)s, %(day)s, %(part)s
 FROM made WHERE n <= 1000;
 """
 # Each night brings one sixtieth of the chargebacks of each of the last 60 days.
@@ -110,10 +112,11 @@ def time_queries(url: str, queries: dict[str, str], **login: str) -> None:
 def night(workspace: Workspace, scored: list[date], labelled: list[date]) -> None:
     with workspace.transaction() as tx:
         publish_settings(tx, workspace.settings)
-        ledger.after_labels(tx, labelled)
+        ledger.mark_changed(tx, labelled)
     with workspace.transaction() as tx:
         publish_settings(tx, workspace.settings)
-        ledger.after_scoring(tx, scored)
+        for day in scored:
+            after_scoring(tx, day)
     update_ledger(workspace)
     apply_retention(workspace)
 

@@ -10,6 +10,7 @@ from fraud_core.features.spec import FeatureSpec
 from fraud_core.models.bundle import Bundle
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings.money import Costs
+from fraud_core.timeline.versions import IS_CANCELLED, REFUNDED
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ def decide(
 ) -> pl.DataFrame:
     """`rows`, with their loss, probability, expected_saving and is_alert."""
     amount, approved = rows["amount"].to_numpy(), rows["approved"].to_numpy()
-    loss = costs.loss(amount, approved, policy.costs)
+    left, is_live = amount - rows[REFUNDED].to_numpy(), approved & ~rows[IS_CANCELLED].to_numpy()
+    loss = costs.loss(left, is_live, policy.costs)
     # A calibrator may use the loss, which must then mean what it did in training.
     probability = model.bundle.probability(features, costs.loss(amount, approved, model.costs))
     return rows.with_columns(

@@ -15,7 +15,6 @@ from fraud_core.settings.section import Section
 # It rises when a feature changes its meaning. Version 1 took verdicts for reports, and took no
 # notice of how far label files were behind.
 VERSION = 2
-COVERAGE = {"business_day": pl.Date, "has_labels": pl.Boolean, "labelled_night": pl.Date}
 
 
 class FeatureSpec(Section):
@@ -102,6 +101,7 @@ class FeatureSpec(Section):
             "row_id": pl.Int64,
             "transaction_id": pl.String,
             "occurred_at": pl.Datetime("us", "UTC"),
+            "business_day": pl.Date,
             "first_night": pl.Date,
             "amount": pl.Float64,
             "approved": pl.Boolean,
@@ -111,7 +111,7 @@ class FeatureSpec(Section):
             name: pl.Float64 if role == "numeric" else pl.String
             for name, role in sorted(self.roles.items())
         }
-        return own | COVERAGE | users
+        return own | users
 
     def why_unusable(self, settings: Settings) -> str | None:
         """What keeps a model with these features from scoring under today's settings."""

@@ -47,7 +47,6 @@ def read_transactions(
     instants = times.read([cells[name] for name in columns.time])
     faults.add(instants.is_null(), f"{' and '.join(columns.time)} is blank or not a valid time")
     days = instants.dt.convert_time_zone(settings.timezone).dt.date()
-    faults.add(_far_ahead(days), f"{columns.time[0]} is far later than the rest of the file")
     amount, *original = read_money(cells, numbers[columns.amount], days, settings, faults)
     guard = CardGuard(card_key, formats, [read_text(c, faults) for c in _key(cells, columns.card)])
     stages = read_stages(cells, settings, formats, faults)
@@ -125,19 +124,6 @@ def _age(instants: pl.Series, times: TimeReader, cells: pl.Series) -> pl.Series:
     since = instants - times.read([without_missing(cells)])
     days = since.dt.total_seconds() / SECONDS_A_DAY
     return days.set(days < 0, None).alias(age_name(cells.name))
-
-
-def _far_ahead(days: pl.Series) -> pl.Series:
-    """A mistyped date would move the clock, which is the last stored day, and mature every row."""
-    counts = days.drop_nulls().alias("day").value_counts().sort("day")
-    rows = int(counts["count"].sum())
-    gap = pl.col("day").diff().dt.total_days()
-    after = pl.col("count").cum_sum(reverse=True)
-    wrong_year = (gap > 300) & (after <= max(3, rows / 20)) & (after < rows / 2)
-    wrong_month = (gap > 20) & (after <= rows / 500)
-    wrong_decade = (gap > 3650) & (after <= rows / 2)
-    first = counts.filter(wrong_year | wrong_month | wrong_decade)["day"].min()
-    return days >= first if first else pl.Series([False])
 
 
 def _read_numeric(

@@ -1,19 +1,22 @@
 """Stored transactions and labels, read as the nights that they belong to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from itertools import groupby
+from typing import TypeVar
 
 import polars as pl
 
 from fraud_core.features import matrix, window
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs import timekeeping
-from fraud_core.store import frauds, parts
+from fraud_core.store import amendments, frauds, parts
 from fraud_core.store.database import Transaction
 from fraud_core.store.parts import Part
-from fraud_core.timeline import knowledge
+from fraud_core.timeline import knowledge, versions
 from fraud_core.timeline.clock import Cutoff
+
+P = TypeVar("P", bound=Part)
 
 
 class History:
@@ -32,8 +35,13 @@ class History:
         first_seen = first_day - timedelta(self.spec.memory_days - 1)
         return timekeeping.read_labels(tx, first_seen, last_day, self.spec.delay_days, self.cutoff)
 
-    def read_rows(self, tx: Transaction, of_parts: Iterable[Part]) -> pl.DataFrame:
-        return pl.concat(parts.read(tx, part, self.spec.row_schema) for part in of_parts)
+    def read_rows(
+        self, tx: Transaction, of_parts: Sequence[Part], raised_through: date = date.min
+    ) -> pl.DataFrame:
+        """As their own night knew them, or as a later raise of their amount had them decided."""
+        rows = pl.concat(parts.read(tx, part, self.spec.row_schema) for part in of_parts)
+        changes = amendments.versions(tx, {part.business_day for part in of_parts}, self.cutoff)
+        return versions.as_decided(rows, changes, raised_through)
 
     def features(
         self, tx: Transaction, rows: pl.DataFrame, labels: knowledge.Labels, as_if_behind: int = 0
@@ -89,7 +97,7 @@ class History:
         return self._old_frauds
 
 
-def by_night(of_parts: Iterable[Part]) -> Iterator[list[Part]]:
+def by_night(of_parts: Iterable[P]) -> Iterator[list[P]]:
     """Parts that are scored together: those of one business day and one first night."""
 
     def key(part: Part) -> tuple[date, date]:

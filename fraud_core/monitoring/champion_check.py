@@ -1,6 +1,7 @@
 """Whether a person has to decide which model serves."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from fraud_core.monitoring.checks import Check
 
@@ -12,11 +13,17 @@ class Standing:
     assumed_delay_days: int | None
     held_id: str | None
     held_because: str | None
+    retracted_batch_id: int | None  # a file that the champion learned from
+    last_day: date  # that it learned from
 
 
 def champion(standing: Standing | None) -> Check:
     if standing is None:
         return Check("champion", "pending", "No model has been trained yet.")
+    if batch_id := standing.retracted_batch_id:
+        message = f"The champion learned from the retracted batch {batch_id}. Run `fraud train`."
+        subjects = (f"batch {batch_id}",)
+        return Check("champion", "attention", message, subjects, standing.last_day, True)
     if standing.held_id:
         message = (
             f"A refit is held, and the champion stays: {standing.held_because}. Check the label "

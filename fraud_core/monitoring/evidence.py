@@ -61,6 +61,7 @@ class JudgedDay:
 class StoredDay:
     business_day: date
     is_covered: bool
+    has_labels: bool = False  # a label column
 
 
 @dataclass(frozen=True)

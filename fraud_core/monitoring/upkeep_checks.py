@@ -5,11 +5,10 @@ from datetime import date, timedelta
 
 from fraud_core.monitoring.checks import Check, count, some_of
 from fraud_core.monitoring.evidence import Arrivals, FlaggedFile, InService, StoredDay, TroubledFile
+from fraud_core.timeline.trading_days import closed_weekdays
 
 RECENT_DAYS = 7
 HOURS_A_DAY = 24
-# A weekday counts as closed if none of the latest stored days falls on it, given this many days.
-DAYS_FOR_HABITS, FEWEST_DAYS_FOR_HABITS = 28, 14
 
 
 def missing_days(stored: Sequence[date], night: date) -> Check:
@@ -17,7 +16,7 @@ def missing_days(stored: Sequence[date], night: date) -> Check:
     if not stored:
         return Check("missing_days", "pending", "No day is stored yet.")
     recent = (night - timedelta(back) for back in reversed(range(RECENT_DAYS)))
-    closed = _closed_weekdays(stored)
+    closed = closed_weekdays(stored)
     missing = [d for d in recent if d > stored[0] and d not in stored and d.weekday() not in closed]
     if missing:
         message = f"No transactions are stored for {some_of(missing)}. Deliver those files."
@@ -25,17 +24,20 @@ def missing_days(stored: Sequence[date], night: date) -> Check:
     return Check("missing_days", "ok", f"No day is missing in the week to {night}.")
 
 
-def _closed_weekdays(stored: Sequence[date]) -> set[int]:
-    """Weekdays on which this business has no transactions, once two weeks have shown it."""
-    if (stored[-1] - stored[0]).days < FEWEST_DAYS_FOR_HABITS:
-        return set()
-    return set(range(7)) - {day.weekday() for day in stored[-DAYS_FOR_HABITS:]}
+def jump(night: date, provisional: Sequence[date]) -> Check:
+    """Stands in for `missing_days` while the clock waits."""
+    message = (
+        f"No transactions are stored between {night} and {provisional[0]}. The later rows are "
+        f"scored, but the clock stays at {night} until two more days follow them. Deliver the "
+        "missing files or, if the dates are wrong, use `fraud batches retract`."
+    )
+    return Check("missing_days", "attention", message, (str(night + timedelta(1)),))
 
 
 def feed(stored: Sequence[date], silent_hours: float | None, max_hours: float) -> Check:
     if silent_hours is None or not stored:
         return Check("feed", "attention", "No transactions are stored. Run `fraud ingest FILE`.")
-    closed = _closed_weekdays(stored)
+    closed = closed_weekdays(stored)
     days_off = next(n for n in range(7) if (stored[-1].weekday() + 1 + n) % 7 not in closed)
     if silent_hours > max_hours + HOURS_A_DAY * days_off:
         message = (
@@ -81,6 +83,12 @@ def labels(stored: Sequence[StoredDay], last_mature_day: date, max_gap_days: int
     mature = [day for day in stored if day.business_day <= last_mature_day]
     if not mature:
         return Check("labels", "pending", "No day is old enough for its labels to be in.")
+    if blank := [day.business_day for day in mature if day.has_labels and not day.is_covered]:
+        message = (
+            f"The label column has no fraud at all for {some_of(blank)}, where many were expected, "
+            "so those days are not learned from. Send them again with their labels."
+        )
+        return Check("labels", "attention", message, tuple(map(str, blank)))
     covered = max((day.business_day for day in mature if day.is_covered), default=date.min)
     bare = [day.business_day for day in mature if day.business_day > covered]
     if bare and (last_mature_day - bare[0]).days >= max_gap_days:
@@ -91,7 +99,15 @@ def labels(stored: Sequence[StoredDay], last_mature_day: date, max_gap_days: int
         return Check("labels", "attention", message, (str(bare[0]),))
     if covered == date.min:
         return Check("labels", "pending", "No labels have come yet.")
-    return Check("labels", "ok", f"Labels are in up to {covered}.")
+    finding = f"Labels are in up to {covered}."
+    if gaps := [d.business_day for d in mature if d.business_day < covered and not d.is_covered]:
+        message = (
+            f"{finding} They don't cover {count(len(gaps), 'earlier day')}, from {gaps[0]} to "
+            f"{gaps[-1]}, which are not learned from. Load the missing reports, or say what a "
+            "file covers with `fraud labels --from DAY --through DAY`."
+        )
+        return Check("labels", "notice", message)
+    return Check("labels", "ok", finding)
 
 
 def model_age(

@@ -73,19 +73,6 @@ class Transaction:
             raise
         self.cursor.execute("RELEASE attempt")
 
-    def rows(self, name: str, /, **parameters: Any) -> list[Any]:
-        self.execute(name, **parameters)
-        return self.cursor.fetchall()
-
-    def row(self, name: str, /, **parameters: Any) -> Any:
-        """The first row as a named tuple, or None."""
-        self.execute(name, **parameters)
-        return self.cursor.fetchone()
-
-    def value(self, name: str, /, **parameters: Any) -> Any:
-        row = self.row(name, **parameters)
-        return None if row is None else row[0]
-
     def lock(self, name: str) -> None:
         """Wait for whoever holds this name, and hold it until the transaction ends."""
         self.cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"fraud.{name}"])

@@ -124,8 +124,8 @@ def decay_since(tx: Transaction, night: date) -> date | None:
     return tx.maybe(date, "monitoring.decay_since", night=night, episode_gap=EPISODE_GAP)
 
 
-def stored_days(tx: Transaction, maturity_days: int) -> list[StoredDay]:
-    return tx.all(StoredDay, "monitoring.stored_days", maturity_days=maturity_days)
+def stored_days(tx: Transaction) -> list[StoredDay]:
+    return tx.all(StoredDay, "monitoring.stored_days")
 
 
 def champion(tx: Transaction) -> InService | None:

@@ -1,59 +1,107 @@
-"""Keep the queue and the savings ledger in step with scores and labels.
+"""The queue and the savings ledger.
 
-Each function holds the ledger's lock until its transaction ends, so call it last.
+Each function that writes holds the ledger's lock until its transaction ends, so call it last.
 """
 
-import json
-import logging
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
+import polars as pl
+
+from fraud_core.store import bulk
 from fraud_core.store.database import Transaction
+from fraud_core.timeline.clock import Cutoff
 
-log = logging.getLogger(__name__)
+Setting = int | float | str | list[str] | None
+
+
+@dataclass(frozen=True)
+class Capacity:
+    capacity: int | None
+    erased: int  # alerts within it whose rows are gone
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The first day that each kind of work still depends on."""
+
+    unscored: date | None
+    in_queue: date | None
+    not_final: date | None
+    last_mature: date | None
 
 
 def lock(tx: Transaction) -> None:
     tx.lock("ledger")
 
 
-def save_settings(tx: Transaction, **settings: Any) -> None:
+def save_settings(tx: Transaction, **settings: Setting) -> None:
     """Those that are left out keep their values."""
-    stored = tx.row("ledger.settings")
-    if stored is None or any(getattr(stored, name) != settings[name] for name in settings):
+    stored = tx.maybe(dict, "ledger.settings")
+    if stored is None or stored | settings != stored:
         lock(tx)
-        tx.execute("ledger.save_settings", settings=json.dumps(settings))
+        tx.execute("ledger.save_settings", settings=settings)
 
 
-def after_scoring(tx: Transaction, days: Iterable[date]) -> None:
-    """Fill these days' capacity with their best alerts, and restate them."""
-    days = sorted(set(days))
+def open_day(tx: Transaction, day: date) -> int:
+    """Enter a scored day. Returns how many of its transactions are newly found in hindsight."""
     lock(tx)
-    tx.execute("ledger.open_days", days=days)
-    if hindsight := tx.value("ledger.mark_hindsight", days=days):
-        log.warning(
-            "The ledger claims no savings for %s transactions of %s, since their model has learned "
-            "from that day or later ones. `fraud backtest` judges old days.",
-            f"{hindsight:,}",
-            ", ".join(map(str, days)),
-        )
-    for day in days:
-        tx.execute("ledger.fill_capacity", day=day)
-    after_labels(tx, days)
+    tx.execute("ledger.open_days", days=[day])
+    return tx.one(int, "ledger.mark_hindsight", days=[day])
 
 
-def after_labels(tx: Transaction, days: Iterable[date | None]) -> None:
-    """Close the alerts that were charged back, and restate these days."""
+def scored_days(tx: Transaction, days: Iterable[date]) -> list[date]:
+    return tx.all(date, "ledger.scored_days", days=list(days))
+
+
+def restate_payments(
+    tx: Transaction, days: Iterable[date], ids: list[str] | None, cutoff: Cutoff | None
+) -> None:
+    """Give these days' changed payments, or only those named, the loss that they have now."""
     lock(tx)
-    tx.execute("ledger.close_charged_back")
+    batch_id = cutoff and cutoff.batch_id
+    tx.execute("ledger.restate_payments", days=list(days), ids=ids, batch_id=batch_id)
+
+
+def capacity(tx: Transaction, day: date) -> Capacity:
+    return tx.one(Capacity, "ledger.capacity", day=day)
+
+
+def alerts_to_place(tx: Transaction, day: date) -> pl.DataFrame:
+    """For `policy.places`, with the place that each has now."""
+    lock(tx)
+    schema = {
+        "transaction_id": pl.String,
+        "expected_saving": pl.Float64,
+        "in_hindsight": pl.Boolean,
+        "kept_place": pl.Int64,
+        "place": pl.Int64,
+    }
+    return bulk.copy_out(tx, "ledger.alerts_to_place", schema, day=day)
+
+
+def place_alerts(tx: Transaction, day: date, moved: pl.DataFrame) -> None:
+    ids, places, overflow = (moved[name].to_list() for name in moved.columns)
+    tx.execute("ledger.place_alerts", day=day, ids=ids, places=places, overflow=overflow)
+
+
+def restore_verdicts(tx: Transaction, day: date) -> None:
+    tx.execute("ledger.restore_verdicts", days=[day])
+
+
+def mark_changed(
+    tx: Transaction, days: Iterable[date | None], cutoff: Cutoff | None = None
+) -> None:
+    """Close the alerts that were charged back, and have these days counted afresh."""
+    lock(tx)
+    tx.execute("ledger.close_charged_back", batch_id=cutoff and cutoff.batch_id)
     tx.execute("ledger.mark_changed", days=sorted({day for day in days if day}))
 
 
-def tidy_queue(tx: Transaction) -> int:
+def tidy_queue(tx: Transaction, cutoff: Cutoff | None = None) -> int:
     """Close the alerts whose chargeback or expiry has come due. Returns how many expired."""
-    lock(tx)
-    tx.execute("ledger.close_charged_back")
+    mark_changed(tx, [], cutoff)
     return tx.execute("ledger.expire")
 
 
@@ -68,6 +116,14 @@ def forget_transactions(tx: Transaction, ids: list[str]) -> None:
     lock(tx)
     tx.execute("removal.forget_transactions", ids=ids)
     store_tallies(tx)
+
+
+def first_kept_day(tx: Transaction) -> date | None:
+    return tx.maybe(date, "removal.first_kept_day")
+
+
+def needs(tx: Transaction, first_stored: date) -> Needs:
+    return tx.one(Needs, "removal.needs", first_stored=first_stored)
 
 
 def forget_days(tx: Transaction, first_stored: date, before: date) -> None:

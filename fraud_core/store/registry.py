@@ -43,6 +43,7 @@ class StoredModel:
     microseconds_a_row: float
     run_id: int | None
     is_kept: bool  # whether its bundle and sample are still stored
+    retracted_batch_id: int | None = None  # a file that it learned from, and that was taken back
 
     def load(self, bundle: bytes) -> Model:
         """Slow, as it imports the model's library, so it needs no transaction."""

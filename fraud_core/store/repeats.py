@@ -1,86 +1,76 @@
-"""Tell new transactions from repeats: the same id is a duplicate, or a conflict if it differs."""
+"""Which of a file's ids are stored already, and the record of the rows that it repeated."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
 
 import polars as pl
 
-from fraud_core.store import bulk, facts, parts
+from fraud_core.store import bulk
 from fraud_core.store.database import Transaction
 
-# A label may be added when a row is sent again, and rates may change, so neither is its content.
-NOT_CONTENT = {"line", "transaction_id", "row_id", "business_day", "is_fraud"}
+SAME = ("line", "row_id", "is_fraud", "is_filled")
 
 
 @dataclass(frozen=True)
-class Sorted:
-    new: pl.DataFrame
-    duplicates: int
-    rejects: pl.DataFrame  # line, reason
-    # Stored rows that came again: transaction_id, row_id, business_day, is_fraud.
-    repeated: pl.DataFrame
+class Repeat:
+    """One file's rows that repeat those of one part."""
+
+    batch_id: int
+    part_id: int
+    same: pl.DataFrame  # the columns of SAME
+    changed: pl.DataFrame | None  # as they were read
+    filled: list[str]
 
 
-def sort_out(tx: Transaction, rows: pl.DataFrame) -> Sorted:
-    rows, too_old = _split(rows, pl.col("business_day") < _kept_from(tx))
-    stored = _stored_ids(tx, rows["transaction_id"])
-    fresh, known = _split(rows, pl.col("transaction_id").is_in(stored["transaction_id"].implode()))
-    new, again = _split(fresh, ~pl.col("transaction_id").is_first_distinct())
-
-    conflicts = [_differing(again, new)] if len(again) else []
-    for part_id in parts.of_rows(stored["row_id"].drop_nulls()):
-        conflicts.append(_differing(known, parts.read_whole(tx, part_id)))
-    conflicting = pl.concat([rows["line"].clear(), *conflicts])
-    rejects = pl.concat(
-        [
-            _reject(conflicting, "conflict: this id was already given to other content"),
-            _reject(too_old["line"], "its day is older than the retention setting keeps"),
-        ]
-    )
-
-    says_fraud = pl.col("is_fraud") & ~pl.col("line").is_in(conflicting.implode())
-    also_fraud = pl.col("transaction_id").is_in(
-        again.filter(says_fraud)["transaction_id"].implode()
-    )
-    agreeing = known.filter(~pl.col("line").is_in(conflicting.implode()))
-    repeated = agreeing.join(stored.drop_nulls(), on="transaction_id")
-    return Sorted(
-        new.with_columns(pl.col("is_fraud") | also_fraud) if len(again) else new,
-        len(known) + len(again) - len(conflicting),
-        rejects,
-        repeated.group_by("transaction_id", "row_id", "business_day")
-        .agg(pl.col("is_fraud").any())
-        .sort("row_id"),
-    )
+@dataclass(frozen=True)
+class _Stored:
+    place: str
+    batch_id: int
+    part_id: int
+    same: bytes
+    changed: bytes | None
+    filled: list[str]
 
 
-def _kept_from(tx: Transaction) -> date:
-    return date.fromisoformat(facts.recall(tx, "kept_from") or date.min.isoformat())
-
-
-def _stored_ids(tx: Transaction, ids: pl.Series) -> pl.DataFrame:
+def stored_ids(tx: Transaction, ids: pl.Series) -> pl.DataFrame:
+    """transaction_id, row_id and money of those that are stored. An erased one has its id only."""
     tx.execute("transactions.stage_ids")
-    if tx.row("transactions.size").transactions:
-        bulk.copy_in(tx, "incoming_ids", ids.unique(maintain_order=True).to_frame())
-    schema = {"transaction_id": pl.String, "row_id": pl.Int64}
+    if tx.one(int, "transactions.size"):
+        bulk.copy_in(tx, "incoming_ids", ids.unique(maintain_order=True).to_frame("transaction_id"))
+    schema = {"transaction_id": pl.String, "row_id": pl.Int64, "money": pl.Float64}
     return bulk.copy_out(tx, "transactions.already_stored", schema)
 
 
-def _differing(rows: pl.DataFrame, originals: pl.DataFrame) -> pl.Series:
-    """The lines of `rows` that differ from their original, in any column that both have."""
-    content = set(rows.columns) & set(originals.columns) - NOT_CONTENT
-    if "original_amount" in content:
-        content.remove("amount")
-    pairs = rows.join(originals, on="transaction_id", suffix=".original")
-    differs = (pl.col(name).ne_missing(pl.col(f"{name}.original")) for name in content)
-    return pairs.filter(pl.any_horizontal(differs))["line"]
+def add(tx: Transaction, repeat: Repeat) -> None:
+    changed = None if repeat.changed is None else bulk.to_blob(repeat.changed)
+    blobs = {"same": bulk.to_blob(repeat.same.select(SAME)), "changed": changed}
+    tx.execute("repeats.add", **vars(repeat) | blobs)
 
 
-def _split(rows: pl.DataFrame, condition: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The rows that fail the condition, and those that meet it."""
-    meets = rows.select(condition).to_series()
-    return rows.filter(~meets), rows.filter(meets)
+def parts_of(tx: Transaction, batch_id: int) -> list[int]:
+    return tx.all(int, "repeats.parts_of", batch_id=batch_id)
 
 
-def _reject(lines: pl.Series, reason: str) -> pl.DataFrame:
-    return lines.to_frame().with_columns(reason=pl.lit(reason))
+def take_back(tx: Transaction, part_ids: Iterable[int], from_batch_id: int) -> list[Repeat]:
+    """Remove and return what this file and later ones repeated of these parts, oldest first."""
+    chosen = {"part_ids": list(part_ids), "batch_id": from_batch_id}
+    found = tx.all(_Stored, "repeats.of_parts", **chosen)
+    tx.execute("repeats.remove", **chosen)
+    return [
+        Repeat(
+            each.batch_id,
+            each.part_id,
+            bulk.from_blob(each.same),
+            bulk.from_blob(each.changed) if each.changed else None,
+            each.filled,
+        )
+        for each in found
+    ]
+
+
+def erase_card(tx: Transaction, card_id: str) -> None:
+    for each in tx.all(_Stored, "repeats.with_changes"):
+        rows = bulk.from_blob(each.changed or b"")
+        kept = rows.filter(pl.col("card_id").ne_missing(card_id))
+        if len(kept) < len(rows):
+            tx.execute("repeats.rewrite", place=each.place, changed=bulk.to_blob(kept))

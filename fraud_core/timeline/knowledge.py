@@ -2,24 +2,21 @@
 
 Take a transaction of 1 March, with `delay_days = 7`. A 1 in its label column is known from the
 night of 8 March. A chargeback dated 10 April is known from that night, or from the night after its
-file arrived if that is later. Silence means genuine from 8 March, but only if the transaction came
-with a label column or a label file has arrived since.
+file arrived if that is later. Silence means genuine from 8 March, but only if labels cover it.
 """
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from itertools import compress
-from typing import TypeVar
+from functools import cached_property
 
-import numpy as np
 import polars as pl
 
-P = TypeVar("P")
+from fraud_core.timeline import coverage
+from fraud_core.timeline.arrivals import ROW_IDS_A_PART, LabelFile, Part
 
-MATURE_SHARE = 0.9
-MIN_REPORTS_FOR_A_LAG = 10
+NEVER = date(1900, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -27,11 +24,11 @@ class Known:
     """What one night knows of the truth."""
 
     night: date
+    arrived_by: date
     frauds: pl.Series  # row ids
     reported: pl.Series  # those of them that a report or a label column bears out
-    cleared: pl.Series  # row ids whose latest label says genuine
-    covered_through: date
-    arrived_by: date
+    cleared: pl.Series  # row ids that have a label, and none that stands says fraud
+    _labels: "Labels"
 
     def is_fraud(self) -> pl.Expr:
         return pl.col("row_id").is_in(self.frauds.implode())
@@ -41,18 +38,35 @@ class Known:
 
     def is_settled(self, maturity_days: int) -> pl.Expr:
         """Mature, and covered by labels: the rows whose silence means genuine."""
-        wait, day = timedelta(maturity_days), pl.col("business_day")
-        # A label column may have come later than its rows, when they were sent again.
-        in_time = (pl.col("labelled_night") <= self.arrived_by).fill_null(True)
-        covered = (pl.col("has_labels") & in_time) | (day <= self.covered_through - wait)
-        return covered & (day <= self.night - wait)
+        part_ids = pl.Series(list(self._settled(maturity_days)), dtype=pl.Int64)
+        return (pl.col("row_id") // ROW_IDS_A_PART).is_in(part_ids.implode())
 
-    def settled(self, parts: Sequence[P], maturity_days: int) -> list[P]:
+    def settled(self, parts: Sequence[Part], maturity_days: int) -> list[Part]:
         """The parts whose rows are settled."""
-        schema = {"business_day": pl.Date, "has_labels": pl.Boolean, "labelled_night": pl.Date}
-        rows = [[getattr(part, name) for name in schema] for part in parts]
-        days = pl.DataFrame(rows, schema, orient="row")
-        return list(compress(parts, days.select(self.is_settled(maturity_days)).to_series()))
+        part_ids = self._settled(maturity_days)
+        return [part for part in parts if part.part_id in part_ids]
+
+    @property
+    def covered_through(self) -> date:
+        """The last report date that the leading source of label files accounts for."""
+        return self._sources[0].spans[-1][1] if self._sources else NEVER
+
+    @cached_property
+    def _sources(self) -> list[coverage.Source]:
+        files = [file for file in self._labels.files if self._has_come(file.first_night)]
+        return coverage.sources(files, self.night, self._labels.delay_days)
+
+    def _settled(self, maturity_days: int) -> set[int]:
+        mature = [
+            part if self._has_come(part.labelled_night) else replace(part, has_labels=False)
+            for part in self._labels.parts
+            if (self.night - part.business_day).days >= maturity_days
+            and self._has_come(part.first_night)
+        ]
+        return coverage.covered_parts(mature, self._sources, maturity_days)
+
+    def _has_come(self, first_night: date | None) -> bool:
+        return first_night is None or first_night <= self.arrived_by
 
 
 class Labels:
@@ -61,17 +75,18 @@ class Labels:
     def __init__(
         self,
         labels: pl.DataFrame,
-        files: Sequence[tuple[date | None, date]],
+        files: Sequence[LabelFile],
         delay_days: int,
+        parts: Sequence[Part] = (),
     ) -> None:
-        """`files` gives each label file's first night, and the night that it covers through."""
+        """`files` and `parts` are all that are stored, oldest first, whatever their days."""
         undated_history = pl.col("reported_day").is_null() & pl.col("first_night").is_null()
         self._labels = labels.with_columns(
             reported_day=pl.when(pl.col("from_column") | undated_history)
             .then(pl.col("business_day") + timedelta(delay_days))
             .otherwise("reported_day")
         ).sort("rank")
-        self._files = files
+        self.files, self.parts, self.delay_days = files, parts, delay_days
 
     def with_verdicts(self, verdicts: pl.DataFrame) -> "Labels":
         """With a backtest's verdicts (row_id, is_fraud, first_night) in place of those stored."""
@@ -81,39 +96,21 @@ class Labels:
         return other
 
     def known(self, night: date, arrived_by: date | None = None) -> Known:
-        """A retraining by day also has what came since the night ran: it passes `arrived_by`."""
+        """A retraining by day also has what came since the night ran: it passes `arrived_by`.
+
+        A row is fraud if its latest report says so, or else if its latest verdict does.
+        """
         arrived_by = arrived_by or night
-        standing = self._labels.filter(
+        latest = self._labels.filter(
             (pl.col("reported_day") <= night).fill_null(True),
             (pl.col("first_night") <= arrived_by).fill_null(True),
         ).unique(["row_id", "is_verdict"], keep="first")
-        frauds = standing.filter("is_fraud")
-        covered = [through for first, through in self._files if (first or night) <= arrived_by]
+        frauds = latest.filter("is_fraud")
         return Known(
             night,
+            arrived_by,
             frauds["row_id"].unique(),
             frauds.filter(~pl.col("is_verdict"))["row_id"],
-            standing.join(frauds, on="row_id", how="anti")["row_id"].unique(),
-            min(night, max(covered, default=date(1900, 1, 1))),
-            arrived_by,
+            latest.join(frauds, on="row_id", how="anti")["row_id"].unique(),
+            self,
         )
-
-
-def maturity_days(delay_days: int, lags: Sequence[tuple[int, int, int]]) -> int:
-    """`delay_days`, or the days by which nine in ten dated reports are in if that is longer.
-
-    `lags` counts reports by their lag and their transaction's age. Young transactions can only
-    show short lags, so a plain quantile would be too low. Each lag is therefore weighed only
-    against the transactions that were old enough to show it (the Lynden-Bell estimator).
-    """
-    lag, age, count = np.array(lags, dtype=np.int64).reshape(-1, 3).T
-    if count.sum() < MIN_REPORTS_FOR_A_LAG:
-        return delay_days
-    share_in = 1.0
-    for days in np.unique(lag[lag > delay_days])[::-1]:
-        at_risk = count[(lag <= days) & (age >= days)].sum()
-        # Among a mere handful of old transactions, one slow report must not decide for all.
-        share_in *= 1 - count[lag == days].sum() / max(at_risk, 2 * MIN_REPORTS_FOR_A_LAG)
-        if share_in < MATURE_SHARE:
-            return int(days)
-    return delay_days

@@ -5,25 +5,14 @@ WHERE digest = %(digest)s AND (kind = 'labels') = (%(kind)s = 'labels')
 ORDER BY batch_id DESC;
 
 -- name: begin
--- A refused file that is tried again keeps its row.
-WITH earlier AS (
-    DELETE FROM fraud.rejected_rows WHERE batch_id = %(batch_id)s
-)
 INSERT INTO fraud.batches (
-    batch_id, kind, file_name, digest, read_under, status, first_night, last_day
+    batch_id, kind, is_history, file_name, digest, read_under, status, first_night, last_day
 )
 SELECT
-    coalesce(%(batch_id)s, max(batch_id) + 1, 1), %(kind)s, %(file_name)s, %(digest)s,
-    %(read_under)s, 'refused', fraud.next_night(), fraud.last_day()
+    coalesce(max(batch_id) + 1, 1), %(kind)s, %(is_history)s, %(file_name)s, %(digest)s,
+    %(read_under)s, 'refused', CASE WHEN NOT %(is_history)s THEN fraud.next_night() END, fraud.last_day()
 FROM fraud.batches
-ON CONFLICT (batch_id) DO UPDATE SET
-    kind = excluded.kind,
-    read_under = excluded.read_under,
-    first_night = excluded.first_night,
-    last_day = excluded.last_day,
-    announced_by = NULL,
-    loaded_at = now()
-RETURNING batch_id;
+RETURNING *;
 
 -- name: finish
 UPDATE fraud.batches SET
@@ -36,14 +25,14 @@ UPDATE fraud.batches SET
     rows_rejected = %(rows_rejected)s,
     has_labels = %(has_labels)s,
     validation = %(validation)s,
-    profile = %(profile)s
+    profile = %(profile)s,
+    waived = %(waived)s,
+    rows_amended = %(rows_amended)s,
+    rows_amended_much = %(rows_amended_much)s,
+    formats = %(formats)s,
+    mapping = %(mapping)s
 WHERE batch_id = %(batch_id)s
 RETURNING *;
-
--- name: recent_profiles
-SELECT profile FROM fraud.batches
-WHERE kind <> 'labels' AND rows_stored > 0 AND profile IS NOT NULL
-ORDER BY batch_id DESC LIMIT 14;
 
 -- name: first_rejects
 SELECT line, reason FROM fraud.rejected_rows WHERE batch_id = %(batch_id)s ORDER BY line LIMIT 3;
@@ -72,4 +61,29 @@ ON CONFLICT (name) DO UPDATE SET stamp = excluded.stamp, batch_id = excluded.bat
 UPDATE fraud.batches SET announced_by = %(run)s
 WHERE status IN ('refused', 'unmatched') AND coalesce(announced_by, %(run)s) = %(run)s
     AND batch_id IN (SELECT batch_id FROM fraud.inbox_files)
-RETURNING batch_id, file_name, status, refusal;
+RETURNING *;
+
+-- name: get
+SELECT * FROM fraud.batches WHERE batch_id = %(batch_id)s;
+
+-- name: latest
+SELECT * FROM fraud.batches ORDER BY batch_id DESC LIMIT %(count)s;
+
+-- name: supersede
+-- A refused file that is tried again has one row, with the id of its latest arrival.
+UPDATE fraud.inbox_files SET batch_id = %(batch_id)s WHERE batch_id = %(refused_id)s;
+DELETE FROM fraud.batches WHERE batch_id = %(refused_id)s;
+
+-- name: set_first_night
+UPDATE fraud.batches SET first_night = %(night)s WHERE batch_id = %(batch_id)s RETURNING *;
+
+-- name: recent
+SELECT * FROM fraud.batches
+WHERE (kind = 'labels') = %(of_labels)s AND status NOT IN ('refused', 'retracted')
+    AND (rows_stored > 0 OR NOT %(with_rows)s)
+ORDER BY batch_id DESC LIMIT %(count)s;
+
+-- name: accept_unmatched
+UPDATE fraud.batches SET status = 'accepted', waived = waived || split_part(refusal, '. ', 1), refusal = NULL
+WHERE batch_id = %(batch_id)s
+RETURNING *;

@@ -3,7 +3,7 @@
 -- Arrays, INTERSECT and `IN (...) IS TRUE` stand where a join would depend on fresh statistics.
 
 -- name: settings
-SELECT * FROM fraud.review_settings;
+SELECT to_jsonb(review_settings) FROM fraud.review_settings;
 
 -- name: save_settings
 WITH old AS (DELETE FROM fraud.review_settings RETURNING review_settings AS settings)
@@ -24,44 +24,12 @@ WITH marked AS (
         AND business_day <= last_day
         AND (business_day < trained_as_of OR EXISTS (
             SELECT FROM fraud.transactions AS stored
-            WHERE stored.business_day = scorings.business_day AND stored.row_id / 1000000 = scorings.part_id
+            WHERE stored.business_day = scorings.business_day AND fraud.part_of(stored.row_id) = scorings.part_id
                 AND stored.occurred_at < last_instant
         ))
     RETURNING transactions
 )
 SELECT coalesce(sum(transactions), 0) FROM marked;
-
--- name: fill_capacity
--- Claimed, reviewed and erased alerts keep their places. The best of the others take the rest,
--- whatever has become of them since, so no label has a say in which alerts count as caught.
--- For the same reason, alerts raised in hindsight get only the places that are left.
-WITH day AS (
-    SELECT * FROM fraud.ledger_days WHERE business_day = %(day)s AND capacity IS NOT NULL
-),
-movable AS (
-    SELECT alert_id, transaction_id, expected_saving, is_overflow,
-        part_id IN (SELECT part_id FROM fraud.scorings WHERE in_hindsight) AS in_hindsight
-    FROM fraud.alerts
-    WHERE business_day = %(day)s AND EXISTS (SELECT FROM day)
-        AND status NOT IN ('fraud', 'genuine') AND (claimed_until > now()) IS NOT TRUE
-    FOR UPDATE SKIP LOCKED
-),
-placed AS (
-    SELECT alert_id, is_overflow AS was_overflow,
-        row_number() OVER (ORDER BY in_hindsight, expected_saving DESC, transaction_id) > (
-            (SELECT capacity FROM day)
-            - (SELECT count(*) FROM fraud.alerts WHERE business_day = %(day)s AND NOT is_overflow)
-            + (SELECT count(*) FROM movable WHERE NOT is_overflow)
-            - (SELECT coalesce(sum(alerts), 0) FROM fraud.tallies WHERE business_day = %(day)s AND is_sealed)
-        ) AS is_overflow
-    FROM movable
-)
-UPDATE fraud.alerts
-SET is_overflow = NOT is_overflow,
-    status = CASE WHEN is_overflow THEN 'open' ELSE 'overflow' END,
-    claimed_by = NULL,
-    claimed_until = NULL
-WHERE alert_id = ANY (ARRAY(SELECT alert_id FROM placed WHERE is_overflow <> was_overflow));
 
 -- name: close_charged_back
 UPDATE fraud.alerts SET status = 'charged_back', claimed_by = NULL, claimed_until = NULL
@@ -73,7 +41,8 @@ WHERE alert_id = ANY (ARRAY(
         SELECT chargeback.transaction_id
         FROM (SELECT DISTINCT business_day FROM fraud.alerts WHERE status = 'open') AS day,
         LATERAL (
-            SELECT transaction_id FROM fraud.known_chargebacks WHERE business_day = day.business_day OFFSET 0
+            SELECT transaction_id FROM fraud.known_chargebacks
+            WHERE business_day = day.business_day AND coalesce(batch_id <= %(batch_id)s, true) OFFSET 0
         ) AS chargeback
     ))
     FOR UPDATE SKIP LOCKED
@@ -83,10 +52,8 @@ WHERE alert_id = ANY (ARRAY(
 UPDATE fraud.alerts SET status = 'expired', claimed_by = NULL, claimed_until = NULL
 WHERE alert_id = ANY (ARRAY(
     SELECT alert_id FROM fraud.alerts
-    WHERE status = 'open' AND (claimed_until > now()) IS NOT TRUE AND part_id IN (
-        SELECT part_id FROM fraud.scorings
-        WHERE night <= (SELECT last_night - expire_days FROM fraud.clock, fraud.review_settings)
-    ) IS TRUE
+    WHERE status = 'open' AND (claimed_until > now()) IS NOT TRUE
+        AND night <= (SELECT last_night - expire_days FROM fraud.clock, fraud.review_settings)
     FOR UPDATE SKIP LOCKED
 ));
 
@@ -103,3 +70,53 @@ outdated AS (
     WHERE business_day = ANY (ARRAY(SELECT DISTINCT business_day FROM unmarked)) AND NOT is_sealed
 )
 INSERT INTO fraud.tallies SELECT * FROM fraud.fresh_tallies;
+
+-- name: capacity
+SELECT capacity, (
+    SELECT coalesce(sum(alerts), 0) FROM fraud.tallies WHERE business_day = %(day)s AND is_sealed
+) AS erased
+FROM fraud.ledger_days WHERE business_day = %(day)s;
+
+-- name: alerts_to_place
+-- An alert that is claimed or reviewed keeps its place, as does one that a reviewer's transaction
+-- holds. The others are placed whatever has become of them, so that no label has a say in it.
+SELECT
+    transaction_id, expected_saving::float8,
+    part_id IN (SELECT part_id FROM fraud.scorings WHERE business_day = %(day)s AND in_hindsight) AS in_hindsight,
+    CASE WHEN alert_id NOT IN (
+        SELECT alert_id FROM fraud.alerts
+        WHERE business_day = %(day)s AND status NOT IN ('fraud', 'genuine') AND (claimed_until > now()) IS NOT TRUE
+        FOR UPDATE SKIP LOCKED
+    ) THEN place END AS kept_place,
+    place
+FROM fraud.alerts
+WHERE business_day = %(day)s AND status <> 'reversed' AND (place IS NOT NULL OR status = 'open');
+
+-- name: place_alerts
+UPDATE fraud.alerts SET place = NULL WHERE business_day = %(day)s AND status = 'reversed' AND place IS NOT NULL;
+UPDATE fraud.alerts SET
+    place = new.place,
+    is_overflow = new.is_overflow,
+    status = CASE WHEN new.is_overflow THEN 'overflow' WHEN status = 'overflow' THEN 'open' ELSE status END,
+    claimed_by = NULL,
+    claimed_until = NULL
+FROM unnest(%(ids)s::text[], %(places)s::integer[], %(overflow)s::boolean[]) AS new (transaction_id, place, is_overflow)
+WHERE alerts.transaction_id = new.transaction_id AND business_day = %(day)s;
+
+-- name: restore_verdicts
+-- For transactions that were retracted after their review, and have come back.
+UPDATE fraud.alerts SET status = CASE WHEN verdict.is_fraud THEN 'fraud' ELSE 'genuine' END
+FROM (
+    SELECT DISTINCT ON (transaction_id) transaction_id, is_fraud FROM fraud.labels
+    WHERE business_day = ANY (%(days)s::date[]) AND source = 'verdict'
+    ORDER BY transaction_id, label_id DESC
+) AS verdict
+WHERE alerts.transaction_id = verdict.transaction_id AND status NOT IN ('fraud', 'genuine');
+
+-- name: restate_payments
+SELECT fraud.restate_payments(array_agg(DISTINCT transaction_id), %(batch_id)s) FROM fraud.amendments
+WHERE business_day = ANY (%(days)s::date[]) AND coalesce(transaction_id = ANY (%(ids)s::text[]), true)
+HAVING count(*) > 0;
+
+-- name: scored_days
+SELECT business_day FROM fraud.ledger_days WHERE business_day = ANY (%(days)s::date[]) ORDER BY 1;

@@ -134,15 +134,10 @@ WHERE name = 'calibration' AND since IS NOT NULL
 ORDER BY night DESC LIMIT 1;
 
 -- name: stored_days
-SELECT
-    business_day,
-    bool_and(has_labels)
-        OR (business_day + %(maturity_days)s <= (SELECT max(covers_through) FROM fraud.label_arrivals))
-        IS TRUE AS is_covered
-FROM fraud.parts
-WHERE business_day <= (SELECT fraud.last_day())
-GROUP BY business_day
-ORDER BY business_day;
+SELECT business_day, is_covered, bool_and(has_labels) AS has_labels
+FROM fraud.days JOIN fraud.parts USING (business_day)
+WHERE NOT days.is_ahead
+GROUP BY business_day ORDER BY business_day;
 
 -- name: champion
 SELECT model_id, name, trained_as_of FROM fraud.models WHERE status = 'champion';
@@ -170,7 +165,7 @@ ORDER BY batch_id DESC;
 SELECT
     (
         SELECT extract(epoch FROM now() - max(loaded_at))::float8 / 3600 FROM fraud.batches
-        WHERE kind <> 'labels' AND rows_stored > 0
+        WHERE kind <> 'labels' AND rows_stored > 0 AND status <> 'retracted'
     ) AS silent_hours,
     coalesce(sum(transactions), 0) AS waiting,
     min(business_day) AS first_waiting_day,

@@ -3,7 +3,7 @@ SELECT
     model_id, name, status, trained_as_of, recipe, feature_spec AS spec, metrics,
     facts || jsonb_build_object('last_batch_id', last_batch_id) AS provenance,
     tuned_threshold, importance, features, libraries, size_bytes, microseconds_a_row, run_id,
-    bundle IS NOT NULL AS is_kept
+    bundle IS NOT NULL AS is_kept, retracted_batch_id
 FROM fraud.models
 WHERE status = coalesce(%(status)s, status) AND starts_with(model_id, %(id_start)s)
 ORDER BY created_at DESC, model_id;
@@ -33,7 +33,7 @@ ON CONFLICT (model_id) DO UPDATE
 SET (facts, last_batch_id, assumed_delay_days, bundle, sample, run_id, libraries, size_bytes, created_at) = (
     excluded.facts, excluded.last_batch_id, excluded.assumed_delay_days, excluded.bundle,
     excluded.sample, excluded.run_id, excluded.libraries, excluded.size_bytes, now()
-);
+), retracted_batch_id = NULL;
 
 -- name: promote
 UPDATE fraud.models SET status = 'retired' WHERE status = 'champion';

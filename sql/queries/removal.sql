@@ -18,20 +18,13 @@ FROM fraud.outcomes
 WHERE business_day = ANY (ARRAY(SELECT * FROM days)) AND transaction_id = ANY (%(ids)s::text[]);
 DELETE FROM fraud.alerts WHERE transaction_id = ANY (%(ids)s::text[]);
 DELETE FROM fraud.labels WHERE transaction_id = ANY (%(ids)s::text[]);
+DELETE FROM fraud.amendments WHERE transaction_id = ANY (%(ids)s::text[]) OR own_id = ANY (%(ids)s::text[]) AND row_id IS NULL;
 DELETE FROM fraud.scores WHERE transaction_id = ANY (%(ids)s::text[]);
 DELETE FROM fraud.backtest_scores WHERE transaction_id = ANY (%(ids)s::text[]);
 
 -- name: blank_verdicts
 UPDATE fraud.verdicts SET alert_id = NULL, note = NULL, transaction_id = NULL, card_id = NULL
 WHERE card_id = %(card_id)s;
-
--- name: landmarks
-SELECT
-    (SELECT last_night FROM fraud.clock),
-    (
-        SELECT min(business_day) FROM fraud.parts
-        WHERE EXISTS (SELECT FROM fraud.part_columns WHERE part_id = parts.part_id)
-    ) AS first_stored;
 
 -- name: needs
 -- The first day that each kind of work still depends on.
@@ -43,10 +36,8 @@ SELECT
         WHERE NOT is_final AND business_day >= %(first_stored)s
     ) AS not_final,
     (
-        SELECT max(business_day) FROM fraud.parts, fraud.review_settings, fraud.clock
-        WHERE business_day <= last_night - maturity_days AND (
-            has_labels OR business_day + maturity_days <= (SELECT max(covers_through) FROM fraud.label_arrivals)
-        )
+        SELECT max(business_day) FROM fraud.days, fraud.review_settings, fraud.clock
+        WHERE is_covered AND business_day <= last_night - maturity_days
     ) AS last_mature;
 
 -- name: hold_days_before
@@ -64,5 +55,10 @@ UPDATE fraud.scorings SET sample = NULL WHERE business_day < %(day)s AND sample 
 -- What else came with files of that time: labels whose transaction never arrived, and bad rows.
 DELETE FROM fraud.labels
 WHERE business_day IS NULL AND batch_id IN (SELECT batch_id FROM fraud.batches WHERE (last_day >= %(day)s) IS NOT TRUE);
+UPDATE fraud.label_files SET duplicates = NULL
+WHERE duplicates IS NOT NULL AND batch_id IN (SELECT batch_id FROM fraud.batches WHERE last_day < %(day)s);
 DELETE FROM fraud.rejected_rows
 WHERE batch_id IN (SELECT batch_id FROM fraud.batches WHERE (last_day >= %(day)s) IS NOT TRUE);
+
+-- name: first_kept_day
+SELECT min(business_day) FROM fraud.parts WHERE EXISTS (SELECT FROM fraud.part_columns WHERE part_id = parts.part_id);

@@ -1,5 +1,5 @@
 -- name: last_night
-SELECT * FROM fraud.savings_reports WHERE business_day = (SELECT last_night FROM fraud.clock);
+SELECT * FROM fraud.savings_reports WHERE business_day = (SELECT latest_night FROM fraud.clock);
 
 -- name: days
 SELECT *, is_covered AND business_day <= (SELECT last_night FROM fraud.clock) - %(maturity_days)s AS is_settled
@@ -69,4 +69,4 @@ SELECT
     coalesce(sum(rows_duplicate), 0)::bigint AS rows_duplicate,
     coalesce(sum(rows_skipped), 0)::bigint AS rows_skipped,
     coalesce(sum(rows_rejected), 0)::bigint AS rows_rejected
-FROM fraud.batches;
+FROM fraud.batches WHERE status <> 'retracted';

@@ -8,7 +8,7 @@ UPDATE fraud.training_runs SET updated_at = now() WHERE run_id = %(run_id)s AND 
 
 -- name: standing
 -- A hold ends with a change of champion, or with a later run, unless that only looked at the past.
-SELECT assumed_delay_days, held_id, held_because
+SELECT assumed_delay_days, held_id, held_because, retracted_batch_id, models.last_day
 FROM fraud.models
 LEFT JOIN fraud.training_runs AS run ON held_id IS NOT NULL
     AND NOT EXISTS (SELECT FROM fraud.promotions WHERE promoted_at > run.updated_at)

@@ -1,27 +1,30 @@
--- The latest label stands. A label column's effective_at is the year 1, so it overrides nothing.
+-- A row is fraud if its latest report says so, or else if its latest verdict does. At equal dates
+-- the last report to arrive is the latest, and history counts as having come first. A label
+-- column's effective_at is the year 1, so it overrides no report.
 CREATE OR REPLACE VIEW fraud.ranked_labels AS
-SELECT *, row_number() OVER (
-    PARTITION BY business_day, transaction_id
-    ORDER BY effective_at DESC, source = 'column', label_id DESC
-) AS rank
-FROM fraud.labels;
+SELECT
+    label_id, transaction_id, is_fraud, reported_at, source, batch_id, first_night, effective_at,
+    row_id, business_day, loaded_at,
+    row_number() OVER (
+        PARTITION BY business_day, transaction_id
+        ORDER BY recency, is_fraud DESC, source = 'verdict'
+    ) AS rank
+FROM (
+    SELECT *, row_number() OVER (
+        PARTITION BY business_day, transaction_id, source = 'verdict'
+        ORDER BY CASE WHEN source <> 'verdict' THEN effective_at END DESC, source = 'column',
+            first_night IS NULL, batch_id DESC, label_id DESC
+    ) AS recency
+    FROM fraud.labels
+) AS labels;
 COMMENT ON VIEW fraud.ranked_labels IS 'Labels, with rank 1 for the one that stands. Filter by business_day.';
-COMMENT ON COLUMN fraud.ranked_labels.rank IS '1 for the transaction''s latest label, 2 for the one before.';
-
-CREATE OR REPLACE VIEW fraud.label_arrivals AS
-SELECT batch_id, first_night, greatest(last_day, first_night) AS covers_through
-FROM fraud.batches
-WHERE kind = 'labels' AND status IN ('loaded', 'accepted');
-COMMENT ON VIEW fraud.label_arrivals IS 'Each label file, and the rows whose silence it turns into genuine.';
-COMMENT ON COLUMN fraud.label_arrivals.batch_id IS 'The label file.';
-COMMENT ON COLUMN fraud.label_arrivals.first_night IS 'The first night that could use it; null if none had been scored.';
-COMMENT ON COLUMN fraud.label_arrivals.covers_through IS 'It covers the rows that had matured by this night.';
+COMMENT ON COLUMN fraud.ranked_labels.rank IS '1 for the label that stands. Among reports, and among verdicts, a later one ranks before an earlier.';
 
 -- The ledger uses every stored label; the queue only those whose time has come.
 CREATE OR REPLACE VIEW fraud.known_chargebacks AS
-SELECT business_day, transaction_id
+SELECT business_day, transaction_id, batch_id
 FROM (
-    SELECT DISTINCT ON (business_day, transaction_id) business_day, transaction_id, is_fraud
+    SELECT DISTINCT ON (business_day, transaction_id) business_day, transaction_id, is_fraud, batch_id
     FROM fraud.ranked_labels
     WHERE CASE source
         WHEN 'column' THEN business_day <= (

@@ -32,14 +32,27 @@ FROM fraud.ledger_days AS day, LATERAL (
         alert.is_overflow IS FALSE AS is_alerted,
         alert.is_overflow IS TRUE AS is_overflow,
         (alert.status IN ('fraud', 'genuine')) IS TRUE AS is_reviewed,
-        -- A chargeback that arrives after the verdict, but is dated before its day, came first.
-        CASE WHEN alert.beat_chargeback THEN (
-            SELECT min(reported_at) FILTER (WHERE source = 'file')
-                < min(first_night::timestamp) FILTER (WHERE source = 'verdict')
-                    AT TIME ZONE (SELECT timezone FROM fraud.review_settings)
-            FROM fraud.labels WHERE transaction_id = alert.transaction_id AND is_fraud
-        ) IS NOT TRUE ELSE false END AS is_first
-    FROM (SELECT * FROM fraud.alerts WHERE business_day = day.business_day) AS alert
+        -- A reviewer confirms a fraud by finding it before its chargeback. So the last verdict
+        -- before that must say fraud, as well as the last of all. A chargeback comes first if it
+        -- had arrived and its time had come, or if it is dated before the verdict's day.
+        CASE WHEN alert.status = 'fraud' THEN (
+            SELECT is_fraud FROM fraud.labels AS verdict
+            WHERE transaction_id = alert.transaction_id AND source = 'verdict' AND NOT EXISTS (
+                SELECT FROM fraud.labels AS report, fraud.review_settings
+                WHERE transaction_id = alert.transaction_id AND is_fraud AND CASE source
+                    WHEN 'column' THEN loaded_at < verdict.loaded_at
+                        AND business_day + greatest(delay_days, 1) < verdict.working_day
+                    WHEN 'file' THEN (reported_at AT TIME ZONE timezone)::date < verdict.working_day
+                        OR loaded_at < verdict.loaded_at
+                        AND ((reported_at AT TIME ZONE timezone)::date > verdict.working_day) IS NOT TRUE
+                END
+            )
+            ORDER BY label_id DESC LIMIT 1
+        ) IS TRUE ELSE false END AS is_first
+    FROM (
+        SELECT transaction_id, part_id, loss, expected_saving, is_overflow, status FROM fraud.alerts
+        WHERE business_day = day.business_day AND status <> 'reversed'
+    ) AS alert
     FULL JOIN (
         SELECT transaction_id FROM fraud.ranked_labels
         WHERE business_day = day.business_day AND rank = 1 AND is_fraud

@@ -2,7 +2,7 @@
 CREATE OR REPLACE VIEW fraud.savings AS
 WITH counted AS (
     SELECT
-        part_id, business_day, model_id, has_labels, recovery_rate, review_cost, fraud_fee,
+        part_id, business_day, model_id, recovery_rate, review_cost, fraud_fee,
         transactions,
         CASE WHEN in_hindsight THEN transactions ELSE 0 END AS hindsight,
         CASE WHEN in_hindsight THEN 0 ELSE alertable END AS alertable,
@@ -18,7 +18,7 @@ WITH counted AS (
         coalesce(sum(loss_confirmed), 0) AS loss_confirmed
     FROM fraud.scorings
     FULL JOIN fraud.current_tallies USING (part_id, business_day)
-    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
 ),
 priced AS (
     SELECT
@@ -46,9 +46,7 @@ priced AS (
         sum(recovery_rate * (transactions - hindsight)) AS weighted_rate,
         min(ARRAY[recovery_rate, review_cost, fraud_fee]) AS lowest_costs,
         max(ARRAY[recovery_rate, review_cost, fraud_fee]) AS highest_costs,
-        bool_and(has_labels) OR (business_day <= (
-            SELECT max(covers_through - maturity_days) FROM fraud.label_arrivals, fraud.review_settings
-        )) IS TRUE AS is_covered,
+        business_day IN (SELECT business_day FROM fraud.days WHERE is_covered) AS is_covered,
         (business_day <= (
             SELECT last_night - final_days FROM fraud.clock, fraud.review_settings
         )) IS TRUE AS is_old
@@ -103,7 +101,7 @@ COMMENT ON COLUMN fraud.savings.modelled_savings IS 'The cost of no alerts less 
 COMMENT ON COLUMN fraud.savings.confirmed_savings IS 'What was recovered of frauds that a reviewer confirmed before a chargeback did, less the reviews really done.';
 COMMENT ON COLUMN fraud.savings.savings_ratio IS '1 - cost / min(cost of no alerts, cost of all alerts); null where that minimum is 0.';
 COMMENT ON COLUMN fraud.savings.is_final IS 'Whether labels cover it and final_days have passed.';
-COMMENT ON COLUMN fraud.savings.is_covered IS 'Whether it came with a label column, or a label file has arrived since it matured.';
+COMMENT ON COLUMN fraud.savings.is_covered IS 'Whether labels cover all its transactions, so that no report means no fraud.';
 COMMENT ON COLUMN fraud.savings.recovery_rate IS 'The share of an alerted fraud''s loss that the savings assume is avoided; averaged over transactions if it changed.';
 COMMENT ON COLUMN fraud.savings.costs_changed IS 'Whether its transactions were decided under more than one set of costs.';
 COMMENT ON COLUMN fraud.savings.hindsight IS 'Of its transactions, those scored by a model that had learned from their day or later ones. They are in no other figure.';

@@ -6,18 +6,18 @@ WITH recent AS (
 placed AS (
     SELECT ranked.* FROM recent, LATERAL (
         SELECT
-            row_number() OVER (ORDER BY expected_saving DESC, alert.transaction_id) AS place,
+            place::bigint,
             expected_saving,
             recovery_rate,
             fraud.saving(CASE WHEN is_fraud THEN loss ELSE 0 END, 1, recovery_rate, review_cost) AS saved,
             alert.is_fraud
         FROM (
-            SELECT transaction_id, part_id, loss, expected_saving,
+            SELECT place, part_id, loss, expected_saving,
                 transaction_id IN (
                     SELECT transaction_id FROM fraud.ranked_labels
                     WHERE business_day = recent.business_day AND rank = 1 AND is_fraud
                 ) AS is_fraud
-            FROM fraud.alerts WHERE business_day = recent.business_day
+            FROM fraud.alerts WHERE business_day = recent.business_day AND place IS NOT NULL
             OFFSET 0
         ) AS alert
         JOIN fraud.scorings USING (part_id)

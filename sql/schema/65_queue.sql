@@ -15,7 +15,7 @@ SELECT
     round(expected_saving, 2) AS expected_saving,
     round(probability::numeric, 4) AS probability,
     amount, card_id, occurred_at,
-    (SELECT last_night + 1 FROM fraud.clock) - business_day AS age_days,
+    greatest((SELECT coalesce(last_night, latest_night) + 1 FROM fraud.clock) - business_day, 1) AS age_days,
     reasons,
     (SELECT context FROM fraud.transactions_in_context WHERE transaction_id = alerts.transaction_id) AS context,
     CASE WHEN claimed_until > statement_timestamp() THEN claimed_by END AS claimed_by,
@@ -32,7 +32,7 @@ CREATE OR REPLACE VIEW fraud.review_overflow AS
 SELECT * FROM fraud.alerts_in_context
 WHERE status = 'overflow' AND business_day = ANY (ARRAY(
     SELECT DISTINCT business_day FROM fraud.scorings
-    WHERE night > (SELECT last_night - expire_days FROM fraud.clock, fraud.review_settings)
+    WHERE (night <= (SELECT last_night - expire_days FROM fraud.clock, fraud.review_settings)) IS NOT TRUE
 )) AND NOT EXISTS (
     SELECT FROM fraud.known_chargebacks WHERE transaction_id = alerts_in_context.transaction_id OFFSET 0
 )
@@ -78,7 +78,7 @@ AS $$
         (SELECT count(*) > 0 FROM fraud.known_chargebacks WHERE transaction_id = stored.transaction_id),
         stored.transaction_id
     FROM (
-        SELECT DISTINCT business_day FROM fraud.parts ORDER BY business_day DESC LIMIT days
+        SELECT business_day FROM fraud.days ORDER BY business_day DESC LIMIT card_history.days
     ) AS day
     CROSS JOIN LATERAL (
         SELECT * FROM fraud.transactions_in_context

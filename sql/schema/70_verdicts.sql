@@ -28,26 +28,24 @@ BEGIN
             HINT = 'Leave it to them, or take another card with claim_next_card().';
     END IF;
 
-    UPDATE fraud.alerts
-    SET status = verdict,
-        beat_chargeback = verdict = 'fraud' AND (beat_chargeback OR NOT EXISTS (
-            SELECT FROM fraud.known_chargebacks WHERE transaction_id = alert.transaction_id
-        )),
-        claimed_by = NULL,
-        claimed_until = NULL
+    UPDATE fraud.alerts SET status = verdict, claimed_by = NULL, claimed_until = NULL
     WHERE alert_id = alert.alert_id;
     INSERT INTO fraud.verdicts (alert_id, verdict, note, transaction_id, card_id, business_day)
     VALUES (
         alert.alert_id, verdict, fraud.mask_card_numbers(note),
         alert.transaction_id, alert.card_id, alert.business_day
     );
-    INSERT INTO fraud.labels (transaction_id, is_fraud, reported_at, source, effective_at, row_id, business_day)
+    INSERT INTO fraud.labels (
+        transaction_id, is_fraud, reported_at, source, effective_at, row_id, business_day, working_day
+    )
     VALUES (
-        alert.transaction_id, verdict = 'fraud', now(), 'verdict',
-        fraud.after_every_label(alert.transaction_id),
+        alert.transaction_id, verdict = 'fraud', now(), 'verdict', now(),
         (SELECT row_id FROM fraud.transactions WHERE transaction_id = alert.transaction_id),
-        alert.business_day
+        alert.business_day, (SELECT latest_night + 1 FROM fraud.clock)
     );
+    IF EXISTS (SELECT FROM fraud.amendments WHERE transaction_id = alert.transaction_id) THEN
+        PERFORM fraud.restate_payments(ARRAY[alert.transaction_id]);
+    END IF;
     INSERT INTO fraud.changed_days VALUES (alert.business_day);
     RETURN verdict;
 END $$;
@@ -75,12 +73,3 @@ BEGIN
     RETURN cardinality(chosen);
 END $$;
 COMMENT ON FUNCTION fraud.resolve_card IS 'Give a card''s open alerts one verdict, and return how many there were.';
-
-CREATE OR REPLACE FUNCTION fraud.after_every_label(of_transaction text) RETURNS timestamptz
-LANGUAGE sql STABLE
-RETURN greatest(
-    '0001-01-01 UTC',
-    fraud.next_night()::timestamp AT TIME ZONE (SELECT timezone FROM fraud.review_settings),
-    (SELECT max(effective_at) FROM fraud.labels WHERE transaction_id = of_transaction)
-);
-COMMENT ON FUNCTION fraud.after_every_label IS 'The effective_at of a verdict or an undated report that arrives now.';

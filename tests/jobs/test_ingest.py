@@ -41,7 +41,7 @@ def test_the_same_id_is_a_duplicate_or_a_conflict_on_any_day(workspace):
     old, new = rows_of(0), rows_of(1)
     ingest(workspace, old)
     moved = old[0].with_columns(time=new["time"][0])
-    changed = new[0].with_columns(pl.col("amount") + 1)
+    changed = new[0].with_columns(card=pl.lit("another"))
     batch = ingest(workspace, pl.concat([moved, old[1:4], new, new[1], changed]))
     assert tally(batch) == (len(new), 4, 0, 2)
     rejected = sql(workspace, "SELECT line, left(reason, 8) FROM fraud.rejected_rows ORDER BY 1")

@@ -10,6 +10,7 @@ from fraud_core.jobs.history import History
 from fraud_core.jobs.loading.chargebacks import load_labels
 from fraud_core.jobs.night.score import score_pending
 from fraud_core.jobs.retraining.training_set import training_set
+from fraud_core.store import labels
 from tests.conftest import sql
 from tests.jobs.traffic import (
     TRAFFIC,
@@ -26,9 +27,14 @@ from tests.jobs.traffic import (
 
 def known_frauds(workspace, night=date.max):
     with workspace.transaction() as tx:
-        labels = History(FeatureSpec.of(workspace.settings)).read_labels(tx, day(0), day(30))
+        stored = History(FeatureSpec.of(workspace.settings)).read_labels(tx, day(0), day(30))
     ids = dict(sql(workspace, "SELECT row_id, transaction_id FROM fraud.transactions"))
-    return {ids[row_id] for row_id in labels.known(night).frauds}
+    return {ids[row_id] for row_id in stored.known(night).frauds}
+
+
+def counted_files(workspace):
+    with workspace.transaction() as tx:
+        return len(labels.files(tx))
 
 
 @pytest.fixture
@@ -83,9 +89,9 @@ def test_few_matches_are_an_error_and_cover_nothing_until_they_match(workspace, 
     later = rows_of(1)["id"][:10]
     with pytest.raises(Refused, match=r"0 of 10 labels match.*key column"):
         label(workspace, chargebacks(later))
-    assert count(workspace, "label_arrivals") == 0
+    assert counted_files(workspace) == 0
     ingest(workspace, rows_of(1).drop("fraud"))
-    assert count(workspace, "label_arrivals") == 1 and known_frauds(workspace) == set(later)
+    assert counted_files(workspace) == 1 and known_frauds(workspace) == set(later)
 
 
 def test_a_date_that_would_never_come_is_rejected_and_one_that_will_is_noted(
@@ -111,7 +117,7 @@ def test_dropped_reports_do_not_pass_for_genuine_unless_accepted(workspace, one)
     reports = chargebacks(rows_of(0)["id"][:20], on=dates)
     with pytest.raises(Refused, match=r"3 of 20 rows are bad.*--accept"):
         label(workspace, reports)
-    assert count(workspace, "label_arrivals") == 0
+    assert counted_files(workspace) == 0
     assert label(workspace, reports, accept=True).rows_stored == 17
 
 

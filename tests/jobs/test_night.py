@@ -153,13 +153,15 @@ def test_a_file_that_grows_while_it_is_read_stores_nothing(workspace, monkeypatc
     assert count(workspace, "transactions") == 0 and inbox.pending_files(workspace) == ["a.csv"]
 
 
-@pytest.mark.parametrize("days_ahead", [1, 19])
-def test_a_few_rows_from_a_later_day_are_scored_but_do_not_move_the_clock(trained, days_ahead):
+@pytest.mark.parametrize(("days_ahead", "last_night"), [(1, 15), (19, 14)])
+def test_a_few_rows_of_a_later_day_are_scored_and_move_the_clock_only_to_the_next(
+    trained, days_ahead, last_night
+):
     stray = rows_of(15)[:2].with_columns(pl.col("time") + timedelta(days_ahead - 1))
     save(trained, pl.concat([rows_of(14), stray]), "inbox/a.csv")
     nightly(trained)
     assert len(scores(trained)) == len(rows_of(14)) + 2
-    assert sql(trained, "SELECT fraud.next_night()") == [(day(15),)]
+    assert sql(trained, "SELECT last_night FROM fraud.clock") == [(day(last_night),)]
     assert count(trained, "review_queue") == count(trained, "alerts") > 0
 
 

@@ -19,6 +19,7 @@ from tests.jobs.traffic import (
     day,
     ingest,
     label,
+    night,
     rows_of,
     scores,
     train_quickly,
@@ -62,15 +63,16 @@ def test_a_replayed_night_equals_the_live_one_with_late_rows_and_late_labels(tra
     late = rows_of(14)[::7]
     ingest(trained, rows_of(14).join(late, on="id", how="anti"))
     score_pending(trained)
+    night(trained, rows_of(15))
     before = scores(trained)
     label(trained, chargebacks(rows_of(13)["id"][:40], on=day(13)))
-    ingest(trained, pl.concat([rows_of(15), late]))
-    assert score_pending(trained) == len(rows_of(15)) + len(late)
+    ingest(trained, pl.concat([rows_of(16), late]))
+    assert score_pending(trained) == len(rows_of(16)) + len(late)
     assert before.items() <= scores(trained).items()
     label(trained, TRAFFIC.chargebacks)
     alerts = count(trained, "alerts")
 
-    backtest(trained, Replay(day(14), day(15), stored_model="champion"))
+    backtest(trained, Replay(day(14), day(16), stored_model="champion"))
     assert scores(trained, "backtest_scores") == scores(trained)
     assert count(trained, "backtest_scores WHERE is_alert") == count(trained, "alerts") == alerts
 
@@ -148,3 +150,21 @@ def test_a_late_morning_is_hindsight_to_a_model_that_learned_from_its_evening(ma
     score_pending(workspace)
     marks = sql(workspace, "SELECT in_hindsight FROM fraud.scorings ORDER BY part_id")
     assert marks == [(True,), (False,)]
+
+
+def test_a_replay_of_nights_with_amendments_equals_the_live_nights(trained):
+    first = rows_of(14).filter(pl.col("amount") > 0)
+    night(trained, first)
+    alerted = first.filter(pl.col("id").is_in(list(scores(trained, "alerts"))))
+    before = scores(trained)
+    raised = pl.concat([alerted[:1], first[:20]]).unique("id").with_columns(pl.col("amount") * 30)
+    refunded = alerted[1:3].with_columns(amount=-pl.col("amount") / 2, time=rows_of(15)["time"][0])
+    reversed_at_once = rows_of(15).sort("amount")[-5:].with_columns(-pl.col("amount"))
+    night(trained, pl.concat([rows_of(15), raised, refunded, reversed_at_once]))
+    night(trained, rows_of(16))
+    changed = {id for id, probability in before.items() if scores(trained)[id] != probability}
+    assert set() < changed <= set(raised["id"])
+
+    backtest(trained, Replay(day(14), day(16), stored_model="champion"))
+    assert scores(trained, "backtest_scores") == scores(trained)
+    assert scores(trained, "backtest_scores WHERE is_alert") == scores(trained, "alerts")

@@ -7,6 +7,7 @@ import polars as pl
 
 from fraud_core.jobs.loading.chargebacks import load_labels
 from fraud_core.jobs.loading.ingest import ingest_file
+from fraud_core.jobs.night.nightly import score_now
 from fraud_core.jobs.retraining.retrain import TrainingOptions, train
 from fraud_core.local.simulation.traffic import simulate
 from tests.conftest import sql
@@ -52,6 +53,12 @@ def ingest(workspace, rows, **options):
 
 def label(workspace, rows, **options):
     return load_labels(workspace, save(workspace, rows), **options)
+
+
+def night(workspace, rows=None):
+    batch = None if rows is None else ingest(workspace, rows)
+    score_now(workspace)
+    return batch
 
 
 def train_quickly(workspace, **request):

@@ -1,14 +1,12 @@
 import pytest
 
 from fraud_core.jobs.admin.reviewers import add_reviewer
-from tests.conftest import sql
-from tests.review.desk import unique_name
+from tests.review.desk import SETTINGS, unique_name
 
 
 @pytest.fixture
-def workspace(workspace):
-    sql(workspace, "ALTER TABLE fraud.transactions ADD merchant text")
-    return workspace
+def workspace(make_workspace):
+    return make_workspace(SETTINGS)
 
 
 @pytest.fixture

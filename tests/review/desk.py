@@ -1,18 +1,30 @@
-"""Scored days written straight into the tables, so that each test chooses its own alerts."""
+"""Real files and real nights, with a model that gives each row a probability of the test's."""
 
 import uuid
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
+from types import SimpleNamespace
+from unittest.mock import patch
 
+import polars as pl
 import psycopg2
-from psycopg2.extras import NamedTupleCursor, execute_values
+from psycopg2.extras import NamedTupleCursor
 
-from fraud_core.jobs.night.bookkeeping import publish_settings, update_ledger
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.jobs.history import History
+from fraud_core.jobs.night import score as night
+from fraud_core.jobs.night import scorer
+from fraud_core.jobs.night.bookkeeping import update_ledger
 from fraud_core.settings import read_settings
-from fraud_core.store import ledger
-from tests.conftest import SETTINGS, sql
+from tests.conftest import SETTINGS as PLAIN_SETTINGS
+from tests.conftest import sql
+from tests.jobs.traffic import ingest, label
+
+SETTINGS = PLAIN_SETTINGS.replace("entities", 'approved = "status"\nentities')
+PROBABILITIES = {}
 
 
 def day(number):
@@ -28,6 +40,7 @@ class Row:
     merchant: str = "shop"
     approved: bool = True
     fraud: bool = False
+    status: str | None = None
 
 
 def exact(number):
@@ -52,107 +65,71 @@ def train(workspace, model, as_of, last_day):
     )
 
 
-def score(workspace, number, *rows, night=None, model="m1", has_labels=False):
-    with workspace.transaction() as tx:
-        store_scored(tx, workspace.settings, number, rows, night, model, has_labels)
+def deliver(workspace, number, rows, has_labels=False, history=False):
+    for row in rows:
+        PROBABILITIES[workspace.external_url, row.id] = row.probability
+    file = pl.DataFrame(
+        {
+            "id": row.id,
+            "time": f"{day(number)} 12:00",
+            "amount": f"{row.amount:.2f}",
+            "card": f"card-{row.id}" if row.card == "own" else row.card,
+            "merchant": row.merchant,
+            "status": row.status or ("approved" if row.approved else "declined"),
+            "fraud": row.fraud,
+        }
+        for row in rows
+    )
+    has_labels = has_labels or file["fraud"].any()
+    file = file if has_labels else file.drop("fraud")
+    return ingest(workspace, file, history=history, accept=True)
+
+
+def score(workspace, number, *rows, model="m1", has_labels=False, is_jump=False):
+    """Unless it `is_jump`, two quiet days of history come before a day that is far ahead."""
+    ((last_day,),) = sql(workspace, "SELECT fraud.last_day()")
+    if last_day and not is_jump:
+        for quiet in range(max(number - 2, (last_day - day(0)).days + 1), number):
+            deliver(workspace, quiet, [Row(f"history {quiet}")], has_labels, history=True)
+    deliver(workspace, number, rows, has_labels)
+    run_night(workspace, model)
+
+
+def run_night(workspace, model="m1"):
+    if not sql(workspace, "SELECT 1 FROM fraud.models WHERE model_id = %s", model):
+        train(workspace, model, as_of=-9, last_day=-9)
+    champion = SimpleNamespace(model_id=model)
+    with (
+        patch.object(night, "usable_champion", lambda *_: champion),
+        patch.object(scorer, "usable_champion", lambda *_: champion),
+        patch.object(scorer.Scorer, "_load", lambda *_: _given_model(workspace)),
+        patch.object(
+            History, "features", lambda _, tx, rows, labels: _given_features(workspace, rows)
+        ),
+        patch.object(scorer, "explain", lambda rows, *_: pl.lit("odd").alias("reasons")),
+    ):
+        night.score_pending(workspace)
     update_ledger(workspace)
 
 
-def store_scored(tx, settings, number, rows, night=None, model="m1", has_labels=False):
-    costs = settings.costs
-    review, rate, fee = map(exact, (costs.review, costs.recovery_rate, costs.fraud_fee))
-    loss = {r.id: exact(r.amount) + fee if r.approved and r.amount >= 0 else 0 for r in rows}
-    saving = {r.id: exact(r.probability) * loss[r.id] * rate - review for r in rows}
-    card = {r.id: f"card-{r.id}" if r.card == "own" else r.card for r in rows}
-    today, night, noon = day(number), day(night or number), f"{day(number)} 12:00Z"
-    tx.cursor.execute(
-        """
-        INSERT INTO fraud.models (model_id, name, status, trained_as_of, recipe, metrics, facts,
-            feature_spec, tuned_threshold, first_day, last_day, last_instant, last_batch_id)
-        SELECT %(model)s, 'given', 'retired', %(day)s, '{}', '{}', '{}', '{}', 0.5,
-            '2000-01-01', '2000-01-01', '2000-01-01', 0
-        ON CONFLICT DO NOTHING;
-        WITH batch AS (
-            INSERT INTO fraud.batches (batch_id, kind, file_name, digest, read_under, status)
-            SELECT coalesce(max(batch_id), 0) + 1, 'daily', 'day.csv', '', '', 'loaded'
-            FROM fraud.batches RETURNING batch_id
-        ), part AS (
-            INSERT INTO fraud.parts (part_id, batch_id, business_day, first_night, transactions,
-                has_labels, state)
-            SELECT batch_id, batch_id, %(day)s, %(night)s, %(rows)s, %(labels)s, 'scored' FROM batch
-            RETURNING part_id
-        )
-        INSERT INTO fraud.scorings (part_id, business_day, night, model_id, rule, review_cost,
-            recovery_rate, fraud_fee, has_labels, transactions, alertable, amount, expected_frauds)
-        SELECT part_id, %(day)s, %(night)s, %(model)s, 'bayes_minimum_risk', %(review)s, %(rate)s,
-            %(fee)s, %(labels)s, %(rows)s, %(alertable)s, 0, 0
-        FROM part RETURNING part_id
-        """,
-        {"model": model, "day": today, "night": night, "rows": len(rows), "labels": has_labels}
-        | {"review": review, "rate": rate, "fee": fee}
-        | {"alertable": sum(lost > 0 for lost in loss.values())},
-    )
-    (part,) = tx.cursor.fetchone()
-    tx.cursor.execute("INSERT INTO fraud.part_columns VALUES (%s, 'unread', '')", [part])
-    insert(
-        tx,
-        "transactions (transaction_id, occurred_at, business_day, amount, card_id, approved,"
-        " merchant, first_night, batch_id, row_id)",
-        [
-            (r.id, noon, today, r.amount, card[r.id], r.approved, r.merchant, night, part,
-             part << 20 | i)
-            for i, r in enumerate(rows)
-        ],
-    )  # fmt: skip
-    insert(
-        tx,
-        "scores (transaction_id, business_day, model_id, probability, loss, part_id)",
-        [(r.id, today, model, r.probability, loss[r.id], part) for r in rows],
-    )
-    insert(
-        tx,
-        "alerts (transaction_id, occurred_at, business_day, card_id, amount, loss, probability,"
-        " expected_saving, reasons, model_id, part_id)",
-        [
-            (r.id, noon, today, card[r.id], r.amount, loss[r.id], r.probability, saving[r.id],
-             "odd", model, part)
-            for r in rows
-            if saving[r.id] >= 0 and loss[r.id] > 0
-        ],
-    )  # fmt: skip
-    insert(
-        tx,
-        "labels (transaction_id, is_fraud, source, effective_at, business_day)",
-        [(r.id, True, "column", "0001-01-01 UTC", today) for r in rows if r.fraud],
-    )
-    publish_settings(tx, settings)
-    ledger.after_scoring(tx, [today])
+def _given_features(workspace, rows):
+    given = [PROBABILITIES.get((workspace.external_url, id), 0) for id in rows["transaction_id"]]
+    return pl.DataFrame({"given": given}, {"given": pl.Float64})
 
 
-def insert(tx, target, rows):
-    execute_values(tx.cursor, f"INSERT INTO fraud.{target} VALUES %s", rows, page_size=1000)
+def _given_model(workspace):
+    history = History(FeatureSpec.of(workspace.settings))
+    bundle = SimpleNamespace(probability=lambda features, loss: features["given"].to_numpy())
+    costs, loading = workspace.settings.costs, Future()
+    loading.set_result(SimpleNamespace(bundle=bundle, tuned_threshold=0.5, costs=costs, spec=None))
+    return SimpleNamespace(history=history, loading=loading)
 
 
 def report(workspace, *transaction_ids, is_fraud=True, dated=None, at="09:00"):
     """A label file arrives."""
-    with workspace.transaction() as tx:
-        tx.cursor.execute(
-            """
-            INSERT INTO fraud.batches (batch_id, kind, file_name, digest, read_under, status,
-                first_night)
-            SELECT max(batch_id) + 1, 'labels', 'labels.csv', '', '', 'loaded', fraud.next_night()
-            FROM fraud.batches;
-            INSERT INTO fraud.labels (transaction_id, is_fraud, reported_at, source, effective_at,
-                row_id, business_day)
-            SELECT transaction_id, %(is_fraud)s, %(at)s, 'file',
-                coalesce(%(at)s, fraud.after_every_label(transaction_id)), row_id, business_day
-            FROM fraud.transactions WHERE transaction_id = ANY (%(ids)s::text[])
-            RETURNING business_day
-            """,
-            {"ids": list(transaction_ids), "is_fraud": is_fraud}
-            | {"at": dated and f"{day(dated)} {at}"},
-        )
-        ledger.after_labels(tx, [row.business_day for row in tx.cursor.fetchall()])
+    lines = [f"{id},{is_fraud},{f'{day(dated)} {at}' if dated else ''}" for id in transaction_ids]
+    text = "\n".join(["transaction_id,is_fraud,reported_at", *lines, ""])
+    return label(workspace, text, accept=True)
 
 
 def resolve(workspace, transaction_id, verdict, note=None):

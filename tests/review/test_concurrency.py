@@ -78,7 +78,7 @@ def test_an_uncommitted_verdict_holds_up_no_night_and_is_counted_when_committed(
         report(workspace, "slow")
         score(workspace, 5, Row("quiet", probability=0))
         with workspace.transaction() as tx:
-            ledger.after_labels(tx, [savings(workspace).business_day])
+            ledger.mark_changed(tx, [savings(workspace).business_day])
             ledger.store_tallies(tx)
             run("COMMIT")
     assert statuses(workspace) == {"slow": "fraud", "better": "expired"} | dict.fromkeys(

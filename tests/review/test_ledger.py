@@ -112,8 +112,8 @@ def test_only_a_verdict_that_beats_the_chargeback_is_confirmed(workspace):
     assert (stated.reviews, stated.frauds_confirmed, stated.confirmed_savings) == (3, 1, 100 - 15)
     assert stated.modelled_savings == 4 * 95
 
-    report(workspace, "first", is_fraud=False)
-    assert savings(workspace).confirmed_savings == -15
+    report(workspace, "first", is_fraud=False)  # a dispute that is won cancels no verdict
+    assert savings(workspace) == stated
 
 
 @pytest.mark.parametrize("timezone", ["America/New_York", "Asia/Tokyo"])
@@ -133,13 +133,13 @@ def test_rows_scored_in_hindsight_are_in_no_figure_and_displace_no_alert(workspa
     before = savings(workspace, 5)
     train(workspace, "later", as_of=7, last_day=5)
     late = Row("best", 900, fraud=True), Row("good", 800), Row("missed", 70, 0, fraud=True)
-    score(workspace, 5, *late, night=8, model="later")
+    score(workspace, 5, *late, model="later")
     resolve(workspace, "best", "fraud")
     assert statuses(workspace) == {"on time": "open", "best": "fraud", "good": "overflow"}
     assert savings(workspace, 5) == before._replace(transactions=5, hindsight=3)
     assert sql(workspace, "SELECT modelled_savings FROM fraud.capacity_curve") == [(95,)]
 
-    score(workspace, 6, Row("late, but after all that it learned"), night=8, model="later")
+    score(workspace, 6, Row("late, but after all that it learned"), model="later")
     train(workspace, "same night", as_of=8, last_day=8)
     score(workspace, 8, Row("afternoon"), model="same night")
     assert [savings(workspace, number).expected_savings for number in (6, 8)] == [45, 45]
@@ -220,3 +220,14 @@ def test_an_empty_ledger_has_no_rows(workspace):
     update_ledger(workspace)
     for view in ("savings_reports", "savings_total", "capacity_curve", "review_queue"):
         assert sql(workspace, f"SELECT * FROM fraud.{view}") == []
+
+
+def test_no_verdict_cancels_a_chargeback_and_a_corrected_slip_restores_every_figure(workspace):
+    score(workspace, 1, Row("a"))
+    resolve(workspace, "a", "fraud")
+    report(workspace, "a")
+    before = savings(workspace)
+    resolve(workspace, "a", "genuine")
+    assert (savings(workspace).loss_caught, savings(workspace).confirmed_savings) == (100, -5)
+    resolve(workspace, "a", "fraud")
+    assert savings(workspace) == before and before.confirmed_savings == 95

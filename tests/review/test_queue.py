@@ -8,6 +8,7 @@ from tests.review.desk import (
     alert_of,
     configure,
     connect,
+    deliver,
     report,
     resolve,
     savings,
@@ -71,7 +72,7 @@ def test_the_best_fill_the_capacity_whichever_file_they_come_in(workspace):
     assert (stated.alerts, stated.overflow, stated.expected_savings) == (3, 3, 245 + 40 + 35)
     assert (stated.loss_caught, stated.loss_missed, stated.modelled_savings) == (500, 400, 485)
     curve = sql(workspace, "SELECT capacity, modelled_savings FROM fraud.capacity_curve")
-    assert curve == [(1, 495), (2, 890), (3, 885), (4, 880), (5, 875), (6, 870)]
+    assert curve == [(1, -5), (2, -10), (3, stated.modelled_savings), (4, 880), (5, 875), (6, 870)]
 
     resolve(workspace, "z", "fraud")
     stated = savings(workspace)
@@ -89,7 +90,7 @@ def test_alerts_leave_with_no_verdict_and_late_rows_get_their_full_time(workspac
     score(workspace, 3, Row("quiet 3", probability=0))
     assert queue(workspace) == ["held", "left"]
 
-    score(workspace, 1, Row("late"), night=4)
+    deliver(workspace, 1, [Row("late")])
     score(workspace, 4, Row("quiet 4", probability=0))
     assert queue(workspace) == ["held", "late"]
     lapse(workspace)

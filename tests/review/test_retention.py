@@ -10,16 +10,17 @@ from tests.review.desk import Row, as_a_backtest, configure, day, report, resolv
 
 BRIEF = "final_days = 5\n[training]\ndays = 10\n"
 NIGHTS = [1, 100, 200, 290, 300]
+SCORED = "WHERE transaction_id NOT LIKE 'history%'"
 
 
 def live(workspace, nights=NIGHTS, has_labels=True):
     for n in nights:
-        rows = Row(f"caught {n}", fraud=True), Row(f"missed {n}", 30, 0, fraud=True), Row(f"f{n}")
-        score(workspace, n, *rows, has_labels=has_labels)
+        rows = Row(f"caught {n}", fraud=has_labels), Row(f"missed {n}", 30, 0, fraud=has_labels)
+        score(workspace, n, *rows, Row(f"f{n}"), has_labels=has_labels)
 
 
 def days_in(workspace, table="transactions"):
-    found = sql(workspace, f"SELECT DISTINCT business_day FROM fraud.{table} ORDER BY 1")
+    found = sql(workspace, f"SELECT DISTINCT business_day FROM fraud.{table} {SCORED} ORDER BY 1")
     return [(row[0] - day(0)).days for row in found]
 
 
@@ -39,7 +40,7 @@ def test_old_rows_go_and_the_ledger_and_the_verdicts_stay(workspace):
     assert sql(workspace, "SELECT note FROM fraud.review_trail") == [("blocked",)]
 
     with workspace.transaction() as tx:
-        ledger.after_labels(tx, map(day, NIGHTS))
+        ledger.mark_changed(tx, map(day, NIGHTS))
     update_ledger(workspace)
     apply_retention(workspace)
     assert sql(workspace, "SELECT * FROM fraud.savings_reports") == before
@@ -76,7 +77,6 @@ def test_nothing_goes_while_no_labels_cover_it_or_it_awaits_a_score(workspace):
 
 def test_by_default_nothing_is_removed(workspace):
     workspace = configure(workspace, BRIEF)
-    live(workspace, [1, 9000, 9500])
-    sql(workspace, "INSERT INTO fraud.ledger_days SELECT %s + generate_series(1, 400)", day(9000))
+    live(workspace, [1, 2000, 2500])
     apply_retention(workspace)
-    assert days_in(workspace) == [1, 9000, 9500]
+    assert days_in(workspace) == [1, 2000, 2500]

@@ -32,7 +32,7 @@ DOCUMENTED = """
 """
 RELATIONS = [*DOCUMENTED.split(), "our_days"]  # the last is the team's own view
 # Columns that were the product's own business, and that a migration has reshaped on purpose.
-RESHAPED = {}
+RESHAPED = {"fraud.scorings": ["has_labels"], "fraud.alerts": ["beat_chargeback"]}
 
 
 @dataclass(frozen=True)

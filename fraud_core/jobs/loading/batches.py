@@ -5,54 +5,81 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-from psycopg2.extras import Json
-
 from fraud_core.errors import FraudError, Refused
+from fraud_core.intake.profiles import commonest_reasons
 from fraud_core.intake.reading import Reading
+from fraud_core.jobs import timekeeping
+from fraud_core.jobs.night.bookkeeping import publish_settings
 from fraud_core.privacy import scrub
 from fraud_core.settings import Settings
-from fraud_core.store import bulk
+from fraud_core.store import files
 from fraud_core.store.database import Transaction
+from fraud_core.store.files import Batch, Kind
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Delivery:
+    """A file, and how it is to be loaded."""
+
+    path: Path
+    kind: Kind
+    name: str
+    is_history: bool = False
+    accept: bool = False
+    # A person asked for it, so it loads even if it was retracted.
+    is_by_hand: bool = False
+    # A person says something new about it, so it is read even if it was before.
+    is_restated: bool = False
+
+
 @dataclass
-class Batch:
+class Load:
     """A file being loaded. A loader fills it in as it goes, so a refusal keeps what was found."""
 
-    batch_id: int
-    path: Path
+    delivery: Delivery
+    batch: Batch
     scratch: Path
-    seen_before: bool
+    copy_of: Batch | None  # a label file with the same content, under another name
     reading: Reading | None = None
-    status: str = "loaded"
-    problem: str | None = None
-    stored: int = 0
-    duplicates: int = 0
-    validation: dict[str, Any] | None = None
-    profile: dict[str, Any] | None = None
+    objections: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def record(self, **fields: Any) -> None:
+        self.batch = replace(self.batch, **fields)
 
-Loader = Callable[[Transaction, Batch], None]
+    def object_if(self, *objections: str | None) -> None:
+        self.objections += filter(None, objections)
+
+    def settle_objections(self) -> None:
+        """Refuse the file for them, unless a person has accepted it."""
+        reading = self.reading
+        if reading and len(reading.rejects) and reading.rows.is_empty():
+            rejected = f"All its {len(reading.rejects):,} rows are bad"
+            raise Refused(f"{rejected}: {commonest_reasons(reading)}.")
+        if self.objections and not self.delivery.accept:
+            command = "labels" if self.batch.kind == "labels" else "ingest"
+            remedy = f"If the file is right as it is, load it with `fraud {command} --accept`."
+            raise Refused(" ".join([*self.objections, remedy]))
+        waived = [scrub(objection) for objection in self.objections]
+        self.record(status="accepted" if waived else "loaded", waived=waived)
+
+
+Loader = Callable[[Workspace, Transaction, Load], None]
 
 
 @contextmanager
-def arrival(workspace: Workspace) -> Iterator[tuple[Transaction, Path]]:
-    """One file's transaction, and the folder for its scratch files. Files load one at a time.
-
-    A scratch file may hold card numbers, so it is given no name and cannot outlast a crash.
-    """
+def arrival(workspace: Workspace) -> Iterator[Transaction]:
+    """One file's transaction. Files load one at a time."""
     with workspace.transaction() as tx:
         tx.lock("arrivals")
-        yield tx, workspace.state
+        yield tx
 
 
 def reading_settings(settings: Settings) -> str:
@@ -67,8 +94,10 @@ def reading_settings(settings: Settings) -> str:
         },
         exclude={"labels": {"delay_days", "final_days"}},
         exclude_unset=True,  # writing `plain_ids = false` answers a refusal
-    )
-    return hashlib.sha256(dump.encode()).hexdigest()[:16]
+    ).encode()
+    if isinstance(rates := settings.file.rates, Path) and rates.is_file():
+        dump += rates.read_bytes()
+    return hashlib.sha256(dump).hexdigest()[:16]
 
 
 def shown_name(name: str) -> str:
@@ -76,93 +105,105 @@ def shown_name(name: str) -> str:
     return scrub(os.fsencode(name).decode(errors="replace"))
 
 
-def load(
-    tx: Transaction,
-    settings: Settings,
-    path: Path,
-    scratch: Path,
-    kind: str,
-    loader: Loader,
-    name: str | None = None,
-) -> Any:
+def load(workspace: Workspace, tx: Transaction, delivery: Delivery, loader: Loader) -> Batch:
     """Load a file unless it was loaded before. Returns its row of `fraud.batches` either way."""
-    real_name = name or path.name
-    name, read_under = shown_name(real_name), reading_settings(settings)
-    if not path.is_file():
-        raise FraudError(f"There is no file {shown_name(str(path))}.")
-    with path.open("rb") as file:
+    name, read_under = shown_name(delivery.name), reading_settings(workspace.settings)
+    if not delivery.path.is_file():
+        raise FraudError(f"There is no file {shown_name(str(delivery.path))}.")
+    with delivery.path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
 
-    earlier = tx.rows("batches.by_digest", digest=digest, kind=kind)
-    loaded = [row for row in earlier if row.status != "refused" and row.read_under == read_under]
-    # A label file with a new name is news even if it repeats the last: the feed is alive.
-    # A masked name is like no other, since long numbers may be all that tells two apart.
-    for row in loaded:
-        if kind != "labels" or row.file_name == real_name:
-            log.info("%s: already loaded as batch %s, so nothing is added", name, row.batch_id)
-            return row
+    earlier = files.with_digest(tx, digest, delivery.kind)
+    stored = [batch for batch in earlier if batch.status != "refused"]
+    if (
+        stored
+        and stored[0].status == "retracted"
+        and stored[0].rows_read
+        and not delivery.is_by_hand
+    ):
+        log.info("%s: retracted as batch %s, so it is not loaded again", name, stored[0].batch_id)
+        return stored[0]
+    is_labels = delivery.kind == "labels"
+    same = [
+        batch
+        for batch in stored
+        if batch.status != "retracted" and batch.read_under == read_under
+        # Labels that were loaded as news, and come again as history, become known sooner.
+        if not (is_labels and delivery.is_history and batch.first_night)
+    ]
+    for batch in same:
+        # A label file that has only a header says, under each new name, that nothing was reported.
+        # A masked name is like no other, since long numbers may be all that tells two apart.
+        if not is_labels or (batch.file_name == delivery.name and not delivery.is_restated):
+            log.info("%s: already loaded as batch %s, so nothing is added", name, batch.batch_id)
+            return batch
 
-    refused = (row for row in earlier if row.status == "refused" and row.file_name == name)
-    retried = next((row.batch_id for row in refused), None)
-    identity = {"kind": kind, "file_name": name, "digest": digest, "read_under": read_under}
-    batch_id = tx.value("batches.begin", batch_id=retried, **identity)
-    batch = Batch(batch_id, path, scratch, seen_before=bool(loaded))
+    batch = files.begin(tx, delivery.kind, delivery.is_history, name, digest, read_under)
+    for refused in earlier:
+        if refused.status == "refused" and refused.file_name == name:
+            files.supersede(tx, refused.batch_id, batch.batch_id)
+    # A scratch file may hold card numbers, so it is given no name and cannot outlast a crash.
+    loading = Load(delivery, batch, workspace.state, copy_of=same[-1] if same else None)
     log.info("%s: reading", name)
-    tx.cursor.execute("SAVEPOINT batch")
     try:
-        loader(tx, batch)
+        with tx.savepoint():
+            loader(workspace, tx, loading)
     except Refused as refusal:
-        tx.cursor.execute("ROLLBACK TO SAVEPOINT batch")
-        batch.status, batch.problem = "refused", scrub(str(refusal))
-        batch.stored = batch.duplicates = 0
-    return _finish(tx, batch)
-
-
-def _finish(tx: Transaction, batch: Batch) -> Any:
-    reading = batch.reading
-    read, skipped = (reading.rows_read, reading.rows_skipped) if reading else (0, 0)
-    if reading:
-        rejects = reading.rejects.select(
-            "line", "reason", batch_id=pl.lit(batch.batch_id, pl.Int64)
-        )
-        bulk.copy_in(tx, "fraud.rejected_rows", rejects.sort("line"))
-    row = tx.row(
-        "batches.finish",
-        batch_id=batch.batch_id,
-        status=batch.status,
-        refusal=batch.problem,
-        rows_read=read,
-        rows_stored=batch.stored,
-        rows_duplicate=batch.duplicates,
-        rows_skipped=skipped,
-        rows_rejected=len(reading.rejects)
-        if reading and batch.status != "refused"
-        else read - skipped,
-        has_labels=bool(reading and reading.has_labels),
-        validation=batch.validation and Json(batch.validation),
-        profile=batch.profile and Json(batch.profile),
-    )
+        loading.record(status="refused", refusal=scrub(str(refusal)), waived=[], formats=None)
+        loading.record(rows_stored=0, rows_duplicate=0)
+    batch = _finish(tx, loading)
     if batch.status != "refused":
+        publish_settings(tx, workspace.settings)
+        timekeeping.judge_days(tx, workspace.settings)
+    return batch
+
+
+def _finish(tx: Transaction, loading: Load) -> Batch:
+    if reading := loading.reading:
+        files.add_rejects(tx, loading.batch.batch_id, reading.rejects)
+        kept = reading.rows_read - reading.rows_skipped
+        loading.record(
+            rows_read=reading.rows_read,
+            rows_skipped=reading.rows_skipped,
+            rows_rejected=kept if loading.batch.status == "refused" else len(reading.rejects),
+        )
+    batch = files.finish(tx, loading.batch)
+    if batch.status != "refused":
+        counts = (batch.rows_stored, batch.rows_duplicate, batch.rows_skipped, batch.rows_rejected)
         log.info(
             "%s: %s read = %s stored + %s duplicate + %s skipped + %s rejected",
-            row.file_name,
-            *(f"{n:,}" for n in (read, batch.stored, batch.duplicates, skipped, row.rows_rejected)),
+            *(batch.file_name, *(f"{count:,}" for count in (batch.rows_read, *counts))),
         )
-    for line, reason in tx.rows("batches.first_rejects", batch_id=batch.batch_id):
-        log.info("  line %s: %s", line, reason)
-    for note in batch.notes:
-        log.info("  %s", note)
-    return row
+        for note in loading.notes:
+            log.info("  %s", note)
+    for reject in files.first_rejects(tx, batch.batch_id):
+        log.info("  line %s: %s", reject.line, reject.reason)
+    for objection in batch.waived:
+        log.warning("  Waived: %s", objection)
+    return batch
 
 
-def problem_of(row: Any) -> str | None:
-    """What a person must be told about a row of `fraud.batches`, if anything."""
-    if row.status == "refused":
-        return f"{row.file_name} is refused, and nothing of it is stored. {row.refusal}"
-    return f"{row.file_name}: {row.refusal}" if row.status == "unmatched" else None
+def accept_unmatched(workspace: Workspace, tx: Transaction, batch: Batch) -> Batch:
+    log.warning("  Waived: %s", (batch.refusal or "").partition(". ")[0])
+    accepted = files.accept_unmatched(tx, batch.batch_id)
+    timekeeping.judge_days(tx, workspace.settings)
+    return accepted
 
 
-def raise_problem(row: Any) -> Any:
-    if problem := problem_of(row):
+def list_batches(workspace: Workspace, count: int | None = None) -> list[Batch]:
+    """Newest first."""
+    with workspace.transaction() as tx:
+        return files.latest(tx, count)
+
+
+def problem_of(batch: Batch) -> str | None:
+    """What a person must be told about a file, if anything."""
+    if batch.status == "refused":
+        return f"{batch.file_name} is refused, and nothing of it is stored. {batch.refusal}"
+    return f"{batch.file_name}: {batch.refusal}" if batch.status == "unmatched" else None
+
+
+def raise_problem(batch: Batch) -> Batch:
+    if problem := problem_of(batch):
         raise Refused(problem)
-    return row
+    return batch

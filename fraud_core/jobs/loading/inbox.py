@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -21,6 +20,8 @@ from fraud_core.jobs.loading import batches
 from fraud_core.jobs.loading.batches import shown_name
 from fraud_core.jobs.loading.chargebacks import store_labels
 from fraud_core.jobs.loading.ingest import store_transactions
+from fraud_core.store import files
+from fraud_core.store.files import Kind
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -76,12 +77,12 @@ class _Inbox:
             log.warning(problem)  # such as lost+found, which must not hold up the rest
 
         names = []
-        for folder, folders, files in os.walk(root, onerror=unreadable, followlinks=True):
+        for folder, folders, found in os.walk(root, onerror=unreadable, followlinks=True):
             if any(map(Path(folder).samefile, Path(folder).parents)):  # a link leads in a circle
                 folders.clear()
                 continue
             folders[:] = [name for name in folders if not _is_hidden(name)]
-            names += [str(Path(folder, name).relative_to(root)) for name in files]
+            names += [str(Path(folder, name).relative_to(root)) for name in found]
         return {name: self.stamp(name) for name in names}
 
     def stamp(self, name: str) -> str | None:
@@ -129,46 +130,42 @@ def pending_label_files(workspace: Workspace) -> list[str]:
 
 
 def load_pending(workspace: Workspace, name: str) -> None:
-    inbox, settings = _Inbox(workspace), workspace.settings
-    kind, store = (
-        ("labels", store_labels) if name.startswith(LABELS) else ("daily", store_transactions)
-    )
+    inbox, is_labels = _Inbox(workspace), name.startswith(LABELS)
+    kind: Kind = "labels" if is_labels else "daily"
+    loader: batches.Loader = store_labels if is_labels else store_transactions
     try:
-        with batches.arrival(workspace) as (tx, scratch):
+        with batches.arrival(workspace) as tx:
             if not (stamp := inbox.stamp(name)):
                 raise StillUploading
-            loader, file_name = partial(store, workspace), PurePosixPath(name).name
-            with inbox.fetched(name, scratch) as path:
-                row = batches.load(tx, settings, path, scratch, kind, loader, file_name)
+            with inbox.fetched(name, workspace.state) as path:
+                delivery = batches.Delivery(path, kind, PurePosixPath(name).name)
+                batch = batches.load(workspace, tx, delivery, loader)
             if inbox.stamp(name) != stamp:
                 raise StillUploading
-            noted = _with_settings(workspace, stamp) if batches.problem_of(row) else stamp
-            tx.execute(
-                "batches.note_inbox_file", name=_key(name), stamp=noted, batch_id=row.batch_id
-            )
+            noted = _with_settings(workspace, stamp) if batches.problem_of(batch) else stamp
+            files.note_inbox_file(tx, _key(name), noted, batch.batch_id)
     except StillUploading:
         log.info("%s changed while it was read, and is left for the next run", shown_name(name))
         return
-    batches.raise_problem(row)
+    batches.raise_problem(batch)
 
 
 def announce_refusals(workspace: Workspace, run: str) -> None:
     """Fail this run for the inbox's bad files, unless another run has failed for them."""
     with workspace.transaction() as tx:
-        rows = sorted(tx.rows("batches.announce", run=run))
-    if rows:
-        raise FraudError("\n".join(str(batches.problem_of(row)) for row in rows))
+        bad = files.announce(tx, run)
+    if bad:
+        raise FraudError("\n".join(str(batches.problem_of(batch)) for batch in bad))
 
 
 def _pending(workspace: Workspace, labels: bool) -> list[str]:
     inbox = _Inbox(workspace)
     with workspace.transaction() as tx:
-        read = {row.name: row for row in tx.rows("batches.inbox")}
+        read = files.inbox_stamps(tx)
 
     def is_new(name: str, stamp: str) -> bool:
-        row = read.get(_key(name))
         # A troubled file gets another try when the settings change, as that is the usual remedy.
-        return row is None or row.stamp not in (stamp, _with_settings(workspace, stamp))
+        return read.get(_key(name)) not in (stamp, _with_settings(workspace, stamp))
 
     new = {
         name: stamp

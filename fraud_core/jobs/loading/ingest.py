@@ -2,136 +2,150 @@
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date, timedelta
-from functools import partial
+from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from fraud_core.errors import FraudError, Refused
-from fraud_core.intake import validation
+from fraud_core.errors import FraudError
+from fraud_core.intake import payments, plausibility, sorting, validation
 from fraud_core.intake.isolation import isolated
+from fraud_core.intake.reading import Faults, Reading
 from fraud_core.intake.transaction_file import read_transactions
-from fraud_core.jobs.loading import batches, secrets, stored_ids
-from fraud_core.jobs.night.bookkeeping import publish_settings
+from fraud_core.jobs import timekeeping
+from fraud_core.jobs.loading import batches, secrets, stored_ids, storing
+from fraud_core.jobs.loading.batches import Delivery, Load
+from fraud_core.jobs.night import bookkeeping
 from fraud_core.settings import Settings
-from fraud_core.store import facts, flags, labels, ledger, parts, repeats, transactions
+from fraud_core.store import files, flags, ledger, nights, transactions
 from fraud_core.store.database import Transaction
+from fraud_core.store.files import Batch, Json
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-LONGEST_LEAP_DAYS = 20
-
 
 def ingest_file(
     workspace: Workspace, path: Path, history: bool = False, accept: bool = False
-) -> Any:
-    """Returns the file's row of `fraud.batches`. `accept` overrides a failed validation."""
-    with batches.arrival(workspace) as (tx, scratch):
-        loader = partial(store_transactions, workspace, history=history, accept=accept)
-        kind = "history" if history else "daily"
-        row = batches.load(tx, workspace.settings, path, scratch, kind, loader)
-        if history and (moved := tx.value("batches.make_history", batch_id=row.batch_id)):
+) -> Batch:
+    """`accept` loads it despite the checks that it fails."""
+    kind: files.Kind = "history" if history else "daily"
+    delivery = Delivery(path, kind, path.name, history, accept, is_by_hand=True)
+    with batches.arrival(workspace) as tx:
+        batch = batches.load(workspace, tx, delivery, store_transactions)
+        if history and (moved := files.make_history(tx, batch.batch_id)):
             log.info("  %s transactions that awaited a score are now history", f"{moved:,}")
-    return batches.raise_problem(row)
+    return batches.raise_problem(batch)
 
 
-def store_transactions(
-    workspace: Workspace,
-    tx: Transaction,
-    batch: batches.Batch,
-    history: bool = False,
-    accept: bool = False,
-) -> None:
-    settings = workspace.settings
-    _check_identity(tx, settings, accept)
+def today(settings: Settings) -> date:
+    return datetime.now(ZoneInfo(settings.timezone)).date()
+
+
+def store_transactions(workspace: Workspace, tx: Transaction, load: Load) -> None:
+    settings, before = workspace.settings, files.last_standing(tx, of_labels=False)
+    _check_mapping(tx, settings, load, before)
     transactions.add_columns(tx, settings.columns.stored)
     key = secrets.checked_card_key(workspace, tx)
-    recent = [row.profile for row in tx.rows("batches.recent_profiles")]
+    recent = files.recent(tx)
 
     # Great Expectations is slow to start, so it works beside the reading and the COPY.
     with ThreadPoolExecutor(1) as checker:
         checker.submit(validation.preload)
-        formats = facts.recall(tx, "transaction_formats") or {}
         read = isolated(read_transactions, settings.file.max_gigabytes)
-        reading = read(batch.path, settings, key, formats, batch.scratch)
-        reading = stored_ids.for_transactions(tx, reading, settings, key)
-        found = repeats.sort_out(tx, reading.rows.drop(settings.columns.life))
-        batch.reading = reading = reading.rejecting(found.rejects)
-        if not accept:
-            _refuse_leap_into_future(tx, found.new)
-        checking = checker.submit(validation.validate, reading, settings, recent)
-        transactions.add(
-            tx, found.new, batch.batch_id, history=history, has_labels=reading.has_labels
-        )
+        formats = (before and before.formats) or {}
+        reading = read(load.delivery.path, settings, key, formats, load.scratch)
+        reading = _without_future(stored_ids.for_transactions(tx, reading, settings, key), settings)
+        life = {name: payments.LIFE[name] for name in settings.columns.life}
+        found = storing.sort_out(tx, reading.rows.rename(life), settings)
+        load.reading = reading = reading.rejecting(found.rejects)
+        profiles = [batch.profile for batch in recent if batch.profile]
+        checking = checker.submit(validation.validate, reading, settings, profiles)
+
+        load.record(has_labels=reading.has_labels, formats=reading.formats)
+        load.record(rows_stored=found.stored, rows_duplicate=found.duplicates)
+        if not load.batch.is_history:
+            night = timekeeping.expected_first_night(tx, set(found.new["business_day"].unique()))
+            load.record(first_night=night)
+            files.set_first_night(tx, load.batch.batch_id, night)
+        touched = storing.store(tx, found, load.batch, settings)
         checked = checking.result()
 
-    batch.validation, batch.profile = checked.result, checked.profile
-    if checked.failures and not accept:
-        raise Refused(
-            " ".join(checked.failures)
-            + " If the file is right as it is, load it with `fraud ingest --accept`."
-        )
-    flags.flag(tx, batch.batch_id, checked.flags)
-    batch.notes += checked.flags
-    batch.status = "accepted" if checked.failures else "loaded"
-    batch.stored, batch.duplicates = len(found.new), found.duplicates
-    if reading.has_labels and len(found.repeated):
-        _label_repeats(tx, settings, found.repeated, batch.batch_id)
-    facts.remember(tx, "transaction_formats", reading.formats)
+    load.record(validation=checked.result, profile=checked.profile)
+    load.object_if(*checked.failures, _repeated_file(tx, found, settings))
+    _check_amendments(load, found, recent)
+    load.settle_objections()
+    flags.flag(tx, load.batch.batch_id, checked.flags)
+    load.notes += checked.flags
+    load.notes += _notes(found)
     has_token = pl.col(pl.String).str.contains("tok_", literal=True).any()
     if any(found.new.select(has_token).row(0)):
         secrets.pin_card_key(tx, key)
+    bookkeeping.publish_settings(tx, settings)
+    amended = touched.payments
+    bookkeeping.restate(tx, amended["business_day"].unique(), amended["transaction_id"].to_list())
+    ledger.mark_changed(tx, touched.days)
 
 
-def _label_repeats(tx: Transaction, settings: Settings, rows: pl.DataFrame, batch_id: int) -> None:
-    """Stored rows that are sent again with a label column bring their labels."""
-    night = tx.row("facts.clock").next_night
-    frauds = labels.not_yet_from_column(tx, rows.filter("is_fraud").drop("is_fraud"))
-    labels.add_from_column(tx, frauds, batch_id, night)
-    days = parts.add_label_column(tx, rows["row_id"], night)
-    publish_settings(tx, settings)
-    ledger.after_labels(tx, [*days, *frauds["business_day"].unique()])
+def _without_future(reading: Reading, settings: Settings) -> Reading:
+    faults = Faults(reading.rows["line"])
+    faults.add(reading.rows["business_day"] > today(settings), "its date is in the future")
+    return reading.rejecting(faults.rejects())
 
 
-def _refuse_leap_into_future(tx: Transaction, rows: pl.DataFrame) -> None:
-    """The data is the clock, and a clock that has leapt ahead can't be turned back."""
-    last_day = tx.row("facts.clock").last_day
-    if last_day and len(rows):
-        day = transactions.main_last_day(rows)
-        if day > max(last_day + timedelta(LONGEST_LEAP_DAYS), date.today() + timedelta(2)):
-            raise Refused(
-                f"It is dated {day}, which is in the future and long after the last stored day, "
-                f"{last_day}. Correct its dates or file.day_first, or use `fraud ingest --accept`."
-            )
+def _repeated_file(tx: Transaction, found: storing.Sorted, settings: Settings) -> str | None:
+    days = found.same_days["business_day"].unique().implode()
+    new = found.new.filter(pl.col("business_day").is_in(days))
+    repeats = sorting.repeats_under_other_ids(new, found.same_days, storing.entities(settings))
+    if repeats.is_empty():
+        return None
+    earlier = files.get(tx, repeats["batch_id"].mode().sort()[0])
+    return plausibility.repeated_file(len(repeats), len(new), earlier.file_name, earlier.batch_id)
 
 
-def _check_identity(tx: Transaction, settings: Settings, accept: bool) -> None:
-    """Refuse settings under which the same transaction, card or day would be another one."""
+def _check_amendments(load: Load, found: storing.Sorted, recent: list[Batch]) -> None:
+    amended, large = found.amounts_changed()
+    load.record(rows_amended=amended, rows_amended_much=large)
+    usual = [(b.rows_amended / b.rows_read, b.rows_amended_much / b.rows_read) for b in recent]
+    load.object_if(plausibility.unusual_amendments(amended, large, len(found.read), usual))
+
+
+def _notes(found: storing.Sorted) -> list[str]:
+    counts = {
+        "rows amend a payment": len(found.versions),
+        "stored rows gain the columns that were named since": sum(map(len, found.filled.values())),
+    }
+    return [f"{count:,} {what}" for what, count in counts.items() if count]
+
+
+def _check_mapping(tx: Transaction, settings: Settings, load: Load, before: Batch | None) -> None:
+    """Under some settings the same transaction, card or day would be another one."""
     columns = settings.columns
-    current = {
+    current: Json = {
         "timezone": settings.timezone,
         "columns.id": list(columns.id),
         "columns.card": list(columns.card),
         "file.plain_ids": settings.file.plain_ids,
         # With no id column, a row's id is made from all its columns.
-        "[columns]": [] if columns.id else sorted(columns.roles),
+        "[columns]": [] if columns.id else [*sorted(columns.roles)],
     }
-    stored = facts.recall(tx, "identity") if tx.row("facts.clock").last_day else None
-    for name, before in (stored or {}).items():
-        if before == current[name] or (name == "columns.card" and not before):
+    load.record(mapping=current)
+    stored = before.mapping if before and nights.days(tx).first_day else None
+    for name, was in (stored or {}).items():
+        if was == current[name] or (name == "columns.card" and not was):
             continue
         if name == "timezone":
             raise FraudError(
-                f"The stored business days are those of {before}. Set timezone back to that, or "
+                f"The stored business days are those of {was}. Set timezone back to that, or "
                 "load your files into a new workspace."
             )
-        if not accept:
+        change = f"{name} was {was} for the stored transactions, so new rows would not match them."
+        # The fault is the settings' and not the file's, so the file is not recorded as refused.
+        if not load.delivery.accept:
             raise FraudError(
-                f"{name} was {before} for the stored transactions, so new rows would not match "
-                "them. Change it back, or load your files into a new workspace. If the values mean "
-                "the same, and no stored day will be sent again, use `fraud ingest --accept` once."
+                f"{change} Change it back, or load your files into a new workspace. If the values "
+                "mean the same, and no stored day will be sent again, use `fraud ingest --accept` "
+                "once."
             )
-    facts.remember(tx, "identity", current)
+        load.object_if(change)

@@ -7,7 +7,7 @@ from fraud_core.jobs.monitoring import run_log
 from fraud_core.monitoring import champion_check, model_checks, run_checks, upkeep_checks
 from fraud_core.monitoring.checks import Check, needing_attention
 from fraud_core.monitoring.evidence import AsOf
-from fraud_core.store import flags, health, runs
+from fraud_core.store import flags, health, nights, runs
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
 
@@ -19,8 +19,9 @@ class Assessment:
         self.night, self.maturity_days = progress.night, progress.maturity_days
         self._learned_through = progress.learned_through
         self._ledger = health.judged_days(tx)
-        self._stored = health.stored_days(tx, self.maturity_days)
+        self._stored = health.stored_days(tx)
         self._days = [day.business_day for day in self._stored]
+        self._clock, _ = nights.position(tx)
         self._acknowledged = health.acknowledged(tx)
 
     def as_of(self, night: date) -> AsOf:
@@ -34,7 +35,7 @@ class Assessment:
             *model_checks.drift_checks(health.drift(tx, night), as_of),
             model_checks.alert_volume(self._ledger, night, limits.volume_factor),
             model_checks.calibration(self._ledger, as_of, limits.calibration_factor, decay_since),
-            upkeep_checks.missing_days(self._days, night),
+            self._missing_days(night),
             upkeep_checks.labels(self._stored, as_of.last_mature_day, limits.max_label_gap_days),
         )
 
@@ -69,6 +70,12 @@ class Assessment:
             run_checks.webhook(last.get("webhook")),
             run_checks.card_key(key.problem, key.is_elsewhere),
         )
+
+    def _missing_days(self, night: date) -> Check:
+        clock = self._clock
+        if clock.night and clock.provisional and night >= (self.night or night):
+            return upkeep_checks.jump(clock.night, clock.provisional)
+        return upkeep_checks.missing_days(self._days, night)
 
     def _given(self, *checks: Check) -> list[Check]:
         return [check.given(self._acknowledged) for check in checks]

@@ -39,7 +39,7 @@ def claim_retraining(workspace: Workspace, run: str) -> bool:
         mature = assessment.as_of(night).last_mature_day
         due = [
             check.message
-            for check in assessment.of_night(night)
+            for check in assessment.of_data()
             if check.wants_retraining and check.since and check.since <= mature
         ]
         if due:

@@ -1,11 +1,17 @@
-"""The night's step for the queue and the ledger."""
+"""Keeping the queue and the ledger in step with scores, amendments and labels."""
 
 import logging
+from collections.abc import Iterable
+from datetime import date
 
-from fraud_core.jobs.timekeeping import maturity_days
+import polars as pl
+
+from fraud_core.decisions import policy
+from fraud_core.jobs import timekeeping
 from fraud_core.settings import Settings
 from fraud_core.store import ledger
 from fraud_core.store.database import Transaction
+from fraud_core.timeline.clock import Cutoff
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -18,7 +24,7 @@ def publish_settings(tx: Transaction, settings: Settings) -> None:
     """Copy what the database's own views and functions need of `fraud.toml`."""
     columns = settings.columns
     show_numbers = len(columns.numeric) <= READABLE_NUMBERS
-    named = [name for name, role in columns.roles.items() if role != "numeric" or show_numbers]
+    named = [name for name, role in columns.stored.items() if role != "numeric" or show_numbers]
     ledger.save_settings(
         tx,
         **settings.review.model_dump(),
@@ -29,12 +35,45 @@ def publish_settings(tx: Transaction, settings: Settings) -> None:
     )
 
 
+def after_scoring(tx: Transaction, day: date, cutoff: Cutoff | None = None) -> None:
+    if hindsight := ledger.open_day(tx, day):
+        log.warning(
+            "The ledger claims no savings for %s transactions of %s, since their model has learned "
+            "from that day or later ones. `fraud backtest` judges old days.",
+            *(f"{hindsight:,}", day),
+        )
+    restate(tx, [day], cutoff=cutoff)
+
+
+def restate(
+    tx: Transaction,
+    days: Iterable[date],
+    payments: list[str] | None = None,
+    cutoff: Cutoff | None = None,
+) -> None:
+    """Apply these days' amendments, or those of some `payments`, and fill the capacity afresh."""
+    scored = ledger.scored_days(tx, days)
+    ledger.restate_payments(tx, scored, payments, cutoff)
+    for day in scored:
+        _fill_capacity(tx, day)
+        ledger.restore_verdicts(tx, day)
+    ledger.mark_changed(tx, scored, cutoff)
+
+
 def update_ledger(workspace: Workspace) -> None:
     with workspace.transaction() as tx:
-        maturity = maturity_days(tx, workspace.settings)
         publish_settings(tx, workspace.settings)
-        ledger.save_settings(tx, maturity_days=maturity)
+        timekeeping.judge_days(tx, workspace.settings)
         expired = ledger.tidy_queue(tx)
         ledger.store_tallies(tx)
     if expired:
         log.info("%s alerts expired without a review.", f"{expired:,}")
+
+
+def _fill_capacity(tx: Transaction, day: date) -> None:
+    alerts, room = ledger.alerts_to_place(tx, day), ledger.capacity(tx, day)
+    place = policy.places(alerts, room.erased)
+    placed = pl.DataFrame([alerts["transaction_id"], place]).with_columns(
+        is_overflow=~policy.within_capacity(place, room.capacity)
+    )
+    ledger.place_alerts(tx, day, placed.filter(place.ne_missing(alerts["place"])))

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.settings import Settings
-from fraud_core.store import ledger, transactions
+from fraud_core.store import ledger, nights, transactions
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
 
@@ -18,25 +18,25 @@ def apply_retention(workspace: Workspace) -> None:
         return
     with workspace.transaction() as tx:
         tx.lock("arrivals")
-        stored = tx.row("removal.landmarks")
-        if stored.last_night is None or stored.first_stored is None:
+        last_night, first_stored = nights.days(tx).last_night, ledger.first_kept_day(tx)
+        if last_night is None or first_stored is None:
             return
-        wanted = stored.last_night - timedelta(settings.retention.days - 1)
-        if wanted <= stored.first_stored:
+        wanted = last_night - timedelta(settings.retention.days - 1)
+        if wanted <= first_stored:
             return
-        needed, reason = _first_day_needed(tx, settings, stored.first_stored)
+        needed, reason = _first_day_needed(tx, settings, first_stored)
         if needed < wanted:
             log.info("Retention keeps the days from %s on, %s.", needed, reason)
         kept_from = min(needed, wanted)
-        if kept_from <= stored.first_stored:
+        if kept_from <= first_stored:
             return
         transactions.drop_days_before(tx, kept_from)
-        ledger.forget_days(tx, stored.first_stored, kept_from)
+        ledger.forget_days(tx, first_stored, kept_from)
     log.info("Retention removed the transactions before %s.", kept_from)
 
 
 def _first_day_needed(tx: Transaction, settings: Settings, first_stored: date) -> tuple[date, str]:
-    first = tx.row("removal.needs", first_stored=first_stored)
+    first = ledger.needs(tx, first_stored)
     if first.last_mature is None:
         return first_stored, "since no labels cover them yet"
     lookback = FeatureSpec.of(settings).lookback_days - 1

@@ -19,7 +19,8 @@ SCORE_TYPE = "<f8"
 
 def read_champion(tx: Transaction, settings: Settings, stored: StoredModel) -> Champion:
     model = champions.load_if_usable(tx, settings, stored)
-    return Champion(stored.recipe, stored.trained_as_of, stored.provenance, stored.metrics, model)
+    record = (stored.recipe, stored.trained_as_of, stored.provenance, stored.metrics)
+    return Champion(*record, model, learned_from_retracted=stored.retracted_batch_id is not None)
 
 
 def read_trial(stored: StoredTrial) -> Trial:

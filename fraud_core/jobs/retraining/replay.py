@@ -165,7 +165,7 @@ class _Replayer:
         for night in by_night(its_parts):
             verdicts = self.reviewers.verdicts
             labels = self.labels if verdicts is None else self.labels.with_verdicts(verdicts)
-            rows = self.history.read_rows(self.tx, night)
+            rows = self.history.read_rows(self.tx, night, raised_through=date.max)
             features = self.history.features(self.tx, rows, labels)
             rows = decide(rows, features, self.model, self.policy).drop(list(self.model.spec.roles))
             scored.append(rows.with_columns(is_fraud=self.is_fraud))

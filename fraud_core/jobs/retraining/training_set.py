@@ -106,6 +106,7 @@ class _Past:
     ) -> TrainingSet:
         if len(mature.frauds) < MIN_FRAUDS:
             raise CannotTrain(self._why_too_few(mature))
+        self._tell_of_uncovered(mature)
         is_assumed = mature.assumed_delay_days is not None
         labels = self._labels(self.spec.delay_days, *mature.days) if is_assumed else mature.labels
         part_ids = set(mature.parts["part_id"])
@@ -148,6 +149,17 @@ class _Past:
         days = (part.business_day for part in chosen if part.state == "history")
         return {day: waits[day.toordinal() % len(waits)] for day in days}
 
+    def _tell_of_uncovered(self, mature: MatureRows) -> None:
+        last = self.night - timedelta(mature.maturity_days)
+        first = mature.days[1] - timedelta(self.settings.training.days - 1)
+        old = [part for part in self.parts if first <= part.business_day <= last]
+        bare = set(old) - set(mature.known.settled(old, mature.maturity_days))
+        if days := sorted({part.business_day for part in bare}):
+            log.warning(
+                "Labels don't cover %s mature day(s), from %s to %s, which are not learned from.",
+                *(len(days), days[0], days[-1]),
+            )
+
     def _labels(self, delay_days: int, first_day: date, last_day: date) -> Labels:
         """Those of these days, and of the frauds that their features remember."""
         remembered = timedelta(max(MEMORY_DAYS, self.spec.lookback_days))
@@ -186,11 +198,12 @@ class _Past:
             )
         if not mature.known.settled(self.parts, days):
             return (
-                f"{found} No labels cover the mature transactions. Load chargebacks with "
-                "`fraud labels`, or history that has the column named in columns.label."
+                f"{found} No labels cover the mature transactions. Load their chargebacks with "
+                "`fraud labels --history`, or history that has the column named in columns.label. "
+                "If a file's reports don't span all that it covers, add --from DAY --through DAY."
             )
         return (
             f"{found} A transaction matures after {days} days, and one that awaits its score is "
             "not learned from. Load more history with `fraud ingest --history`, or chargebacks "
-            "with `fraud labels`."
+            "with `fraud labels --history`."
         )

@@ -1,19 +1,23 @@
 """Loading files, and scoring them."""
 
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 import click
 
 from fraud_core.errors import Refused
-from fraud_core.ui.cli.common import workspace
+from fraud_core.ui.cli.common import DAY, workspace
 
 FILES = click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+ACCEPT = click.option(
+    "--accept", is_flag=True, help="Load them despite the checks that they fail, and name those."
+)
 
 
 @click.command()
 @click.option("--history", is_flag=True, help="Learn from these files, and never score them.")
-@click.option("--accept", is_flag=True, help="Load them even though validation fails.")
+@ACCEPT
 @FILES
 def ingest(history: bool, accept: bool, files: tuple[Path, ...]) -> None:
     """Validate and store files of transactions."""
@@ -24,14 +28,24 @@ def ingest(history: bool, accept: bool, files: tuple[Path, ...]) -> None:
 
 
 @click.command()
-@click.option("--accept", is_flag=True, help="Trust them though many are bad or match nothing.")
+@click.option("--history", is_flag=True, help="Known from their own dates, not from today.")
+@click.option("--from", "first", type=DAY, metavar="DAY", help="The first report date they cover.")
+@click.option("--through", "last", type=DAY, metavar="DAY", help="The last report date they cover.")
+@ACCEPT
 @FILES
-def labels(accept: bool, files: tuple[Path, ...]) -> None:
+def labels(
+    history: bool,
+    first: datetime | None,
+    last: datetime | None,
+    accept: bool,
+    files: tuple[Path, ...],
+) -> None:
     """Store chargebacks and other late reports."""
-    from fraud_core.jobs.loading.chargebacks import load_labels
+    from fraud_core.jobs.loading.chargebacks import Stated, load_labels
 
     opened = workspace()
-    _load_each(files, lambda path: load_labels(opened, path, accept))
+    stated = Stated(first.date() if first else None, last.date() if last else None)
+    _load_each(files, lambda path: load_labels(opened, path, accept, history, stated))
 
 
 @click.command()

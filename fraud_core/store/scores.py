@@ -1,0 +1,137 @@
+"""Scores and alerts, and the terms that each part was decided under."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from fraud_core.decisions.policy import Policy
+from fraud_core.settings.money import Costs, Decision, Rule
+from fraud_core.store import bulk
+from fraud_core.store.database import Transaction
+from fraud_core.store.nights import Night
+from fraud_core.timeline.arrivals import Part
+
+SCORE = ("transaction_id", "business_day", "model_id", "probability", "part_id")
+MONEY = ("amount", "loss", "expected_saving")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A part keeps its model and its policy, however often it is scored."""
+
+    model_id: str
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    part_id: int
+    model_id: str
+    rule: Rule
+    threshold: float | None
+    review_cost: float
+    recovery_rate: float
+    fraud_fee: float
+
+    @property
+    def terms(self) -> Terms:
+        costs = Costs(
+            review=self.review_cost, recovery_rate=self.recovery_rate, fraud_fee=self.fraud_fee
+        )
+        decision = Decision(rule=self.rule, threshold=self.threshold or 0)
+        return Terms(self.model_id, Policy(costs=costs, decision=decision))
+
+
+@dataclass(frozen=True)
+class _Alerted:
+    transaction_id: str
+    is_reviewed: bool
+
+
+def terms(tx: Transaction, part_ids: list[int] | None = None) -> dict[int, Terms]:
+    """Of those that have been scored; by default, of all."""
+    return {row.part_id: row.terms for row in tx.all(_Scoring, "scores.terms", part_ids=part_ids)}
+
+
+def alerted(tx: Transaction, part: Part) -> dict[str, bool]:
+    """Whether each of its alerts is reviewed, by transaction."""
+    found = tx.all(_Alerted, "scores.alerted", day=part.business_day, part_id=part.part_id)
+    return {alert.transaction_id: alert.is_reviewed for alert in found}
+
+
+def with_verdicts(tx: Transaction, day: date) -> list[str]:
+    return tx.all(str, "scores.with_verdicts", day=day)
+
+
+def begin(
+    tx: Transaction,
+    part: Part,
+    night: Night,
+    terms: Terms,
+    threshold: float | None,
+    rows: pl.DataFrame,
+) -> None:
+    """Record a part that is scored for the first time."""
+    costs = terms.policy.costs
+    tx.execute(
+        "scores.begin",
+        **_when(part, night),
+        business_day=part.business_day,
+        model_id=terms.model_id,
+        rule=terms.policy.decision.rule,
+        threshold=threshold,
+        review_cost=costs.review,
+        recovery_rate=costs.recovery_rate,
+        fraud_fee=costs.fraud_fee,
+        transactions=len(rows),
+        amount=bulk.as_money(rows["amount"]).sum(),
+    )
+
+
+def forget(tx: Transaction, part: Part, ids: pl.Series, kept: pl.Series) -> None:
+    """Remove the scores of `ids`. `kept` are the part's others; the shorter list is sent."""
+    listed = min(ids, kept, key=len)
+    where = {"day": part.business_day, "part_id": part.part_id}
+    tx.execute("scores.forget", **where, ids=listed.to_list(), are_listed=listed is ids)
+
+
+def add(
+    tx: Transaction, part: Part, night: Night, rows: pl.DataFrame, sample: pl.DataFrame | None
+) -> None:
+    bulk.copy_in(tx, "fraud.scores", rows.select(*SCORE, bulk.as_money(rows["loss"])))
+    tx.execute(
+        "scores.count",
+        **_when(part, night),
+        alertable=(rows["loss"] > 0).sum(),
+        expected_frauds=float(rows["probability"].to_numpy().sum()),
+        sample=None if sample is None else bulk.to_blob(sample),
+    )
+
+
+def add_alerts(tx: Transaction, part: Part, night: Night, rows: pl.DataFrame) -> None:
+    """A row that is no alert by the policy is stored as overflow, to hold its verdict."""
+    when = _when(part, night)
+    alerts = rows.select(
+        *SCORE,
+        *("occurred_at", "card_id", "reasons"),
+        *(bulk.as_money(rows[name]) for name in MONEY),
+        night=when["night"],
+        night_id=pl.lit(night.night_id, pl.Int64),
+        is_overflow=~pl.col("is_alert"),
+        status=pl.when("is_alert").then(pl.lit("open")).otherwise(pl.lit("overflow")),
+    )
+    bulk.copy_in(tx, "fraud.alerts", alerts)
+
+
+def update_alerts(tx: Transaction, rows: pl.DataFrame) -> None:
+    """For alerts whose amount was raised."""
+    if len(rows):
+        money = (bulk.as_money(rows[name]) for name in MONEY)
+        new = rows.select("transaction_id", "probability", "reasons", *money)
+        tx.execute("scores.update_alerts", **new.to_dict(as_series=False))
+
+
+def _when(part: Part, night: Night) -> dict[str, int | date]:
+    scored_on = max(part.first_night, night.night)
+    return {"part_id": part.part_id, "night": scored_on, "night_id": night.night_id}

@@ -1,0 +1,39 @@
+CREATE OR REPLACE VIEW fraud.payment_versions AS
+SELECT
+    transaction_id, row_id, business_day, batch_id, kind, step, known_from, amount, original_amount,
+    approved, refunded,
+    NOT approved OR is_reversed OR (refunded > 0 AND refunded >= amount) AS is_cancelled,
+    (kind = 'version' AND approved AND (
+        amount > lag(amount) OVER in_order OR NOT lag(approved) OVER in_order
+    )) AS is_raised
+FROM (
+    SELECT
+        transaction_id, row_id, business_day, batch_id, kind, step, known_from, refunded,
+        first_value(amount) OVER since_version AS amount,
+        first_value(original_amount) OVER since_version AS original_amount,
+        first_value(approved) OVER since_version AS approved,
+        first_value(is_reversed) OVER since_version AS is_reversed
+    FROM (
+        SELECT
+            amendments.*,
+            row_number() OVER so_far AS step,
+            max(greatest(day, CASE WHEN NOT is_history THEN first_night END)) OVER so_far AS known_from,
+            count(*) FILTER (WHERE amendments.kind <> 'refund') OVER so_far AS version,
+            coalesce(sum(amount) FILTER (WHERE amendments.kind = 'refund') OVER so_far, 0) AS refunded
+        FROM fraud.amendments JOIN fraud.batches USING (batch_id)
+        WHERE row_id IS NOT NULL
+        WINDOW so_far AS (
+            PARTITION BY business_day, transaction_id
+            ORDER BY amendments.kind <> 'first', batch_id, day, amendment_id
+        )
+    ) AS steps
+    WINDOW since_version AS (PARTITION BY business_day, transaction_id, version ORDER BY step)
+) AS versions
+WINDOW in_order AS (PARTITION BY business_day, transaction_id ORDER BY step);
+COMMENT ON VIEW fraud.payment_versions IS 'Each changed payment as it stood after each change. Filter by business_day or transaction_id.';
+COMMENT ON COLUMN fraud.payment_versions.step IS '1 for the payment as it came, then rising with each change.';
+COMMENT ON COLUMN fraud.payment_versions.known_from IS 'The first night that could know it.';
+COMMENT ON COLUMN fraud.payment_versions.amount IS 'The payment''s amount by then.';
+COMMENT ON COLUMN fraud.payment_versions.refunded IS 'How much of it had been given back.';
+COMMENT ON COLUMN fraud.payment_versions.is_cancelled IS 'Whether nothing was left to lose: it was declined, reversed or wholly refunded.';
+COMMENT ON COLUMN fraud.payment_versions.is_raised IS 'Whether this change raised its amount, or approved it after a decline.';
