@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from fraud_core.arrays import Floats
 from fraud_core.decisions import costs
 from fraud_core.decisions.policy import Policy
 from fraud_core.features.spec import FeatureSpec
@@ -24,13 +25,18 @@ class Model:
     spec: FeatureSpec
 
 
+def net_loss(rows: pl.DataFrame, prices: Costs) -> Floats:
+    """What a review can still save: the loss, less what was refunded or reversed by its night."""
+    left, is_live = rows["amount"] - rows[REFUNDED], rows["approved"] & ~rows[IS_CANCELLED]
+    return costs.loss(left.to_numpy(), is_live.to_numpy(), prices)
+
+
 def decide(
     rows: pl.DataFrame, features: pl.DataFrame, model: Model, policy: Policy
 ) -> pl.DataFrame:
     """`rows`, with their loss, probability, expected_saving and is_alert."""
     amount, approved = rows["amount"].to_numpy(), rows["approved"].to_numpy()
-    left, is_live = amount - rows[REFUNDED].to_numpy(), approved & ~rows[IS_CANCELLED].to_numpy()
-    loss = costs.loss(left, is_live, policy.costs)
+    loss = net_loss(rows, policy.costs)
     # A calibrator may use the loss, which must then mean what it did in training.
     probability = model.bundle.probability(features, costs.loss(amount, approved, model.costs))
     return rows.with_columns(

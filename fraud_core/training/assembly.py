@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from fraud_core.decisions import costs
+from fraud_core.decisions.scoring import net_loss
 from fraud_core.errors import CannotTrain
 from fraud_core.features.aggregate import CARD
 from fraud_core.features.catalogue import catalogue
@@ -28,7 +29,10 @@ log = logging.getLogger(__name__)
 MIN_FRAUDS = 12
 MAX_CELLS = 50_000_000  # rows x features, which bounds memory for wide files
 MAX_FRAUD_SHARE = 0.2  # of the sample
-KEPT = ["transaction_id", "occurred_at", "business_day", "is_fraud", "weight", "card", "loss"]
+KEPT = [
+    *("transaction_id", "occurred_at", "business_day", "card"),
+    *("is_fraud", "weight", "loss", "net_loss"),
+]
 
 Describe = Callable[[pl.DataFrame], pl.DataFrame]  # rows of one night, to their features
 
@@ -141,7 +145,8 @@ def _sample(mature: MatureRows, nights: Iterable[pl.DataFrame], settings: Settin
         samples.append(rows.with_columns(weight=1 / rate).filter(is_drawn))
     rows = pl.concat(samples).sort("occurred_at", "transaction_id")
     loss = costs.loss(rows["amount"].to_numpy(), rows["approved"].to_numpy(), settings.costs)
-    return rows.with_columns(loss=loss, stake=stakes(loss, settings.costs))
+    net = net_loss(rows, settings.costs)
+    return rows.with_columns(loss=loss, net_loss=net, stake=stakes(loss, settings.costs))
 
 
 def _within_budget(

@@ -31,7 +31,8 @@ class TrainingSet:
     """`features` and `rows` are aligned, oldest first, and no two folds validate the same row.
 
     `features` has Float32 and String columns, with nulls. `rows` has `transaction_id`,
-    `occurred_at`, `business_day`, `is_fraud`, `loss`, `weight` (how many transactions the row
+    `occurred_at`, `business_day`, `is_fraud`, `loss`, `net_loss` (less refunds by its night),
+    `weight` (how many transactions the row
     stands for) and `card` (an integer; each row has its own where there are no cards).
     """
 

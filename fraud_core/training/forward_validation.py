@@ -58,7 +58,8 @@ class ForwardValidation:
     def __init__(self, data: TrainingSet, policy: Policy, seed: int) -> None:
         self.data, self.policy, self.costs, self.seed = data, policy, policy.costs, seed
         self.is_fraud: Flags = data.rows["is_fraud"].to_numpy()
-        self.loss: Floats = data.rows["loss"].to_numpy()
+        self.loss: Floats = data.rows["loss"].to_numpy()  # as fits and calibrators see it
+        self.net_loss: Floats = data.rows["net_loss"].to_numpy()  # as money counts it
         self.weight: Floats = data.rows["weight"].to_numpy()
         self.card = data.rows["card"].to_numpy()
         shortfalls = [_shortfall(fold) for fold in data.folds]
@@ -105,7 +106,8 @@ class ForwardValidation:
         loss, weight = self.loss[rows], self.weight[rows] * recency[used]
         calibrator = calibration.fit_calibrator(raw[rows], is_fraud, loss, weight)
         probability = calibrator.probability(raw[rows], loss)
-        return calibrator, measures.best_threshold(probability, is_fraud, loss, weight, self.costs)
+        net = self.net_loss[rows]
+        return calibrator, measures.best_threshold(probability, is_fraud, net, weight, self.costs)
 
     def forecast(self, raw: Floats) -> Forecast:
         return self._calibrated(raw, self.folds)
@@ -144,7 +146,7 @@ class ForwardValidation:
         one, other = one.only(other.rows), other.only(one.rows)
         rows = one.rows
         more = self._reviewed(one, self.policy) - self._reviewed(other, self.policy)
-        worth = money.expected_saving(self.is_fraud[rows], self.loss[rows], self.costs)
+        worth = money.expected_saving(self.is_fraud[rows], self.net_loss[rows], self.costs)
         period = self._savings(one, self.policy)
         plain = min(period.cost_of_no_alerts, period.cost_of_all_alerts) or 1.0
         by_row = more * worth * self.weight[rows] / plain
@@ -173,7 +175,7 @@ class ForwardValidation:
     def alerts(self, forecast: Forecast, policy: Policy | None = None) -> Flags:
         """Those that the rule raises, whatever the capacity."""
         thresholds: Any = forecast.tuned_threshold  # one for each row, as each fold has its own
-        loss = self.loss[forecast.rows]
+        loss = self.net_loss[forecast.rows]
         return (policy or self.policy).alerts(forecast.probability, loss, thresholds)
 
     def _calibrated(self, raw: Floats, folds: list[Fold]) -> Forecast:
@@ -192,7 +194,7 @@ class ForwardValidation:
         alerts = self.data.rows[rows].with_columns(
             in_hindsight=False,
             expected_saving=pl.Series(
-                money.expected_saving(probability, self.loss[rows], self.costs)
+                money.expected_saving(probability, self.net_loss[rows], self.costs)
             ),
         )
         share = np.zeros(len(is_alert))
@@ -202,7 +204,7 @@ class ForwardValidation:
     def _savings(self, forecast: Forecast, policy: Policy) -> money.Savings:
         rows, reviewed = forecast.rows, self._reviewed(forecast, policy)
         return money.savings(
-            reviewed, self.is_fraud[rows], self.loss[rows], self.costs, self.weight[rows]
+            reviewed, self.is_fraud[rows], self.net_loss[rows], self.costs, self.weight[rows]
         )
 
 

@@ -24,7 +24,7 @@ def digest(*parts: Any) -> str:
 
 def content_digest(data: TrainingSet) -> str:
     """Of everything that a fit reads."""
-    frames = (data.features, data.rows.select("is_fraud", "loss", "weight"))
+    frames = (data.features, data.rows.select("is_fraud", "loss", "net_loss", "weight"))
     arrays = [frame.hash_rows().to_numpy() for frame in frames]
     arrays += [
         np.asarray(part) for fold in data.folds for part in vars(fold).values() if part is not None

@@ -60,7 +60,7 @@ def best_threshold(
 
 def best_amount_threshold(rows: pl.DataFrame, costs: Costs) -> float:
     """The loss above which alerting on everything would have saved most on these rows."""
-    is_fraud, loss, weight = (rows[name].to_numpy() for name in ("is_fraud", "loss", "weight"))
+    is_fraud, loss, weight = (rows[name].to_numpy() for name in ("is_fraud", "net_loss", "weight"))
     # `best_threshold` takes scores below 1, and answers 1 for "never".
     level = best_threshold(loss / (1 + loss), is_fraud, loss, weight, costs)
     return level / (1 - level) if level < 1 else float("inf")

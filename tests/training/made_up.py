@@ -44,7 +44,7 @@ def training_set(size=6000, folds=3, seed=0, gap=0):
             "weight": np.ones(size),
             "card": rng.integers(size // 4, size=size),
         }
-    )
+    ).with_columns(net_loss="loss")
     edges = np.linspace(0.4 * size, size, folds + 1).astype(int)
     splits = tuple(
         Fold(np.arange(start - gap), is_fraud[: start - gap], np.arange(start, end))

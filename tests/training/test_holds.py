@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from fraud_core.jobs.loading.retraction import retract
 from fraud_core.jobs.monitoring.monitor import monitor
 from fraud_core.jobs.monitoring.status import acknowledge, read_status
 from fraud_core.jobs.night.bookkeeping import update_ledger
@@ -62,6 +63,17 @@ def test_a_refit_on_random_chargebacks_is_held_until_a_person_decides(running):
     found = checks(running)
     assert found["champion"].state == "ok"
     assert "A retraining has seen this" in found["calibration"].message
+
+
+def test_after_a_wrong_file_is_retracted_a_sound_refit_replaces_its_model(running):
+    wrong = rows_of(8, 17).sample(fraction=0.08, seed=0)
+    label(running, chargebacks(wrong["id"], on=wrong["time"].dt.date()), accept=True)
+    train(running, LOGISTIC)
+    champions.promote(running, held_id(running))
+    retract(running, sql(running, "SELECT max(batch_id) FROM fraud.batches")[0][0])
+    assert checks(running)["champion"].state == "attention"
+    assert train(running, LOGISTIC).promoted
+    assert checks(running)["champion"].state == "ok"
 
 
 def test_an_accepted_label_file_holds_refits_until_a_model_that_read_it_is_promoted(running):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -70,6 +71,15 @@ def test_a_weighted_row_is_reviewed_like_as_many_alerts(drawn, capacity):
     shares = Policy(costs=Costs(), daily_capacity=capacity).share_reviewed(sample)
     expected = [reached.count(name) for name in sample["transaction_id"]]
     assert shares * sample["weight"].to_numpy() == pytest.approx(expected)
+
+
+def test_validation_counts_no_saving_on_what_was_refunded_by_its_night():
+    data = training_set()
+    raw = true_log_odds(data.features)
+    refunded = replace(data, rows=data.rows.with_columns(net_loss=0.0))
+    plain, nothing_left = (v.metrics(v.forecast(raw)) for v in map(validation_of, (data, refunded)))
+    assert plain["alerts"] > 0 == nothing_left["alerts"]
+    assert plain["expected_frauds"] == nothing_left["expected_frauds"]
 
 
 def test_selection_respects_capacity():
