@@ -18,12 +18,14 @@ class LoginState:
     is_taken: bool
     is_ours: bool
     is_listed: bool
+    is_lead: bool
     is_owner: bool
 
 
 @dataclass(frozen=True)
 class Reviewer:
     login: str
+    role: str
     added: date
     verdicts: int
     last_verdict: datetime | None
@@ -89,8 +91,11 @@ def password_hashes(tx: Transaction) -> dict[str, str]:
     return {row.login: row.rolpassword for row in listed if find(tx, row.login).is_ours}
 
 
-def admit(tx: Transaction, login: str) -> None:
-    tx.execute("reviewers.admit", login=login)
+def admit(tx: Transaction, login: str, is_lead: bool | None) -> None:
+    """With `is_lead` None, someone who is listed already keeps their role."""
+    if is_lead is False and find(tx, login).is_lead:
+        revoke(tx, login)
+    tx.execute("reviewers.admit", login=login, is_lead=is_lead)
     set_access(tx)
 
 

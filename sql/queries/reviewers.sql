@@ -9,6 +9,7 @@ SELECT
         WHERE rolname = %(login)s AND shobj_description(oid, 'pg_authid') = %(mark)s
     ) AS is_ours,
     EXISTS (SELECT FROM fraud.reviewers WHERE login = %(login)s) AS is_listed,
+    EXISTS (SELECT FROM fraud.reviewers WHERE login = %(login)s AND is_lead) AS is_lead,
     %(login)s = current_user AS is_owner;
 
 -- name: create_login
@@ -24,7 +25,8 @@ ALTER ROLE {login} IN DATABASE {database} SET search_path = fraud;
 ALTER ROLE {login} IN DATABASE {database} SET timezone = {timezone};
 
 -- name: admit
-INSERT INTO fraud.reviewers (login) VALUES (%(login)s) ON CONFLICT DO NOTHING;
+INSERT INTO fraud.reviewers (login, is_lead) VALUES (%(login)s, %(is_lead)s IS TRUE)
+ON CONFLICT (login) DO UPDATE SET is_lead = coalesce(%(is_lead)s, reviewers.is_lead);
 
 -- name: set_access
 CALL fraud.set_access();
@@ -55,6 +57,7 @@ DROP ROLE {login};
 -- name: list
 SELECT
     login,
+    CASE WHEN is_lead THEN 'lead' ELSE 'reviewer' END AS role,
     added_at::date AS added,
     count(verdict_id) AS verdicts,
     date_trunc('second', max(resolved_at)) AS last_verdict

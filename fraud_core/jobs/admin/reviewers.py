@@ -1,4 +1,4 @@
-"""Let a person review this workspace's alerts, and do nothing else."""
+"""Let a person review this workspace's alerts, or lead those who do."""
 
 import re
 import secrets
@@ -31,7 +31,7 @@ class Login:
         return f"postgresql://{quote(self.user)}@{host}:{self.port}/{path}{options}"
 
 
-def add_reviewer(workspace: Workspace, name: str) -> Login:
+def add_reviewer(workspace: Workspace, name: str, is_lead: bool | None = None) -> Login:
     """Make a login, or give a new password to one that was made here before."""
     _check(name)
     password = secrets.token_hex(16)
@@ -54,11 +54,11 @@ def add_reviewer(workspace: Workspace, name: str) -> Login:
                 f'  ALTER ROLE "{name}" IN DATABASE "{server.database}" SET search_path = fraud;\n'
                 f"Then run `fraud reviewer add --existing {name}`."
             ) from None
-        logins.admit(tx, name)
+        logins.admit(tx, name, is_lead)
         return Login(server.host, server.port, server.database, name, server.sslmode, password)
 
 
-def admit_existing(workspace: Workspace, name: str) -> None:
+def admit_existing(workspace: Workspace, name: str, is_lead: bool | None = None) -> None:
     _check(name)
     with workspace.transaction() as tx:
         found = logins.find(tx, name)
@@ -66,7 +66,7 @@ def admit_existing(workspace: Workspace, name: str) -> None:
             raise FraudError(f"This server has no login {name}. Leave out --existing to make one.")
         if found.is_owner:
             raise FraudError(f"{name} is this workspace's own database user, and can review as is.")
-        logins.admit(tx, name)
+        logins.admit(tx, name, is_lead)
 
 
 def remove_reviewer(workspace: Workspace, name: str) -> bool:

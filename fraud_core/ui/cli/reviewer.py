@@ -15,15 +15,20 @@ def reviewer() -> None:
 @reviewer.command()
 @click.argument("name")
 @click.option("--existing", is_flag=True, help="Let in a login that the server already has.")
-def add(name: str, existing: bool) -> None:
+@click.option(
+    "--lead/--no-lead",
+    default=None,
+    help="A lead also reads every table and the report, and changes rules and lists.",
+)
+def add(name: str, existing: bool, lead: bool | None) -> None:
     """Make the login NAME and show its password, once. Run it again for a new password."""
     from fraud_core.jobs.admin import reviewers
 
     if existing:
-        reviewers.admit_existing(workspace(), name)
+        reviewers.admit_existing(workspace(), name, lead)
         click.echo(f"{name} may now review. The views and functions are in the schema fraud.")
         return
-    login = reviewers.add_reviewer(workspace(), name)
+    login = reviewers.add_reviewer(workspace(), name, lead)
     for field in ("host", "port", "database", "user", "password"):
         click.echo(f"{field + ':':<10}{getattr(login, field)}")
     click.echo(f"\nThe password is not shown again. To connect:\n  psql '{login.url}'")
