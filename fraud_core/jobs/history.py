@@ -30,6 +30,14 @@ class History:
         self._old_frauds = window.compact(pl.DataFrame(schema=self._schema), spec)
         self._old_days: set[date] = set()
 
+    def at(self, cutoff: Cutoff | None) -> "History":
+        """The same under another cut-off. The parts that are held are not read again."""
+        if cutoff == self.cutoff:
+            return self
+        other = History(self.spec, cutoff)
+        other._held = self._held
+        return other
+
     def read_labels(self, tx: Transaction, first_day: date, last_day: date) -> knowledge.Labels:
         """Every label that the nights of these days could use."""
         first_seen = first_day - timedelta(self.spec.memory_days - 1)

@@ -99,7 +99,8 @@ def forget(tx: Transaction, part: Part, ids: pl.Series, kept: pl.Series) -> None
 def add(
     tx: Transaction, part: Part, night: Night, rows: pl.DataFrame, sample: pl.DataFrame | None
 ) -> None:
-    bulk.copy_in(tx, "fraud.scores", rows.select(*SCORE, bulk.as_money(rows["loss"])))
+    night_id = pl.lit(night.night_id, pl.Int32).alias("night_id")
+    bulk.copy_in(tx, "fraud.scores", rows.select(*SCORE, bulk.as_money(rows["loss"]), night_id))
     tx.execute(
         "scores.count",
         **_when(part, night),
