@@ -41,6 +41,7 @@ DEFAULTS: dict[str, Any] = {
 }
 NIGHT = [
     "load_files",
+    "load_queries",
     "load_labels",
     "score",
     "update_ledger",
@@ -178,6 +179,7 @@ def fraud_nightly() -> None:
     | Failed | Do |
     |---|---|
     | `load_file`, `load_labels` | The log names the file and its fault. Deliver it again, corrected; if it is right as it is, run `fraud ingest --accept FILE` |
+    | `load_queries` | The log names the query, and why it failed or was refused. Its rows wait for the next run |
     | `plan_scoring` | No model can score the waiting rows. Trigger `fraud_retrain`, then this DAG |
     | Anything else | Remove the cause that its log names, and trigger this DAG |
     """  # noqa: E501

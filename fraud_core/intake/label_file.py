@@ -74,13 +74,25 @@ def read_labels(
     return replace(reading, source=fit.source, written_ids=ids.changed())
 
 
+def columns_read(settings: Settings) -> tuple[list[str], list[str]]:
+    """The columns that any source reads from a file, and of those, the ids'."""
+    sources = _sources(settings).items()
+    names = [name for each in sources for name in _request(*each, settings).names]
+    ids = [name for _, source in sources for name in source.behind(source.id)]
+    return names, [ID, *settings.columns.id, *ids]
+
+
+def _sources(settings: Settings) -> dict[str, LabelSource]:
+    return {MAIN_SOURCE: settings.labels, **settings.labels.sources}
+
+
 def _section(source: str) -> str:
     return "labels" if source == MAIN_SOURCE else f"labels.sources.{source}"
 
 
 def _best_fit(path: Path, settings: Settings, scratch: Path, name: str) -> _Fit:
     """Of the sources that the file's name starts with, or else of all: the one that maps most."""
-    sources: dict[str, LabelSource] = {MAIN_SOURCE: settings.labels, **settings.labels.sources}
+    sources = _sources(settings)
     named = [s for s in settings.labels.sources if name.casefold().startswith(s.casefold())]
     fits, refusals = [], []
     for source in [max(named, key=len)] if named else sources:

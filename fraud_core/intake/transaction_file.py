@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from fraud_core.intake.accounting import FRAUD_WORDS, GENUINE_WORDS, account, wanted_rows
-from fraud_core.intake.amounts import MAX_AMOUNT, read_money
 from fraud_core.intake.card_guard import CardGuard
 from fraud_core.intake.content_ids import content_ids
 from fraud_core.intake.conventions import day_order, decimal_mark
+from fraud_core.intake.currencies import MAX_AMOUNT, read_money
 from fraud_core.intake.header import LINE, TableRequest
 from fraud_core.intake.ids import read_original_ids, read_transaction_ids
 from fraud_core.intake.numbers import is_missing, read_columns, without_missing
@@ -97,6 +97,11 @@ def read_transactions(
     rows = rows.with_columns(transaction_id=ids)
     reading = account(table, rows, faults, is_fraud is not None, formats)
     return replace(reading, written_ids=written_ids)
+
+
+def columns_read(settings: Settings) -> tuple[list[str], list[str]]:
+    """The columns that are read from a file, and of those, the id's."""
+    return _request(settings).names, settings.file.behind(settings.columns.id)
 
 
 def _request(settings: Settings) -> TableRequest:

@@ -13,7 +13,7 @@ from fraud_core.intake.header import quoted
 from fraud_core.intake.reading import Reading
 from fraud_core.privacy import scrub
 from fraud_core.settings import Settings
-from fraud_core.settings.expectations import OwnExpectation, columns_to_expect
+from fraud_core.settings.own_expectations import OwnExpectation, columns_to_expect
 
 # A larger file is judged on a random sample. A user's expectation may look for one odd row, so it
 # gets more than the built-in ones, which look for a change in most rows.

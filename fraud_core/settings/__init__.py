@@ -4,13 +4,14 @@ import tomllib
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from fraud_core.errors import FraudError
 from fraud_core.settings.data import Columns, File, LabelSettings, Zone, header_key
-from fraud_core.settings.expectations import OwnExpectation, columns_to_expect
 from fraud_core.settings.money import Costs, Decision
 from fraud_core.settings.monitoring import Monitoring
+from fraud_core.settings.own_expectations import OwnExpectation, columns_to_expect
+from fraud_core.settings.queries import Query, QueryName
 from fraud_core.settings.review import Retention, Review
 from fraud_core.settings.schedule import Airflow
 from fraud_core.settings.section import Section
@@ -23,6 +24,7 @@ class Settings(Section):
     columns: Columns
     file: File = File()
     labels: LabelSettings = LabelSettings()
+    queries: dict[QueryName, Query] = Field(default_factory=dict)
     expectations: tuple[OwnExpectation, ...] = ()
     costs: Costs = Costs()
     decision: Decision = Decision()
@@ -37,6 +39,8 @@ class Settings(Section):
         columns, file = self.columns, self.file
         if file.minor_units and not columns.currency:
             raise ValueError("file.minor_units needs columns.currency; or use file.amount_scale")
+        if not columns.id and not all(query.labels for query in self.queries.values()):
+            raise ValueError("a query of transactions needs columns.id")
         behind_inputs = map(header_key, file.behind(columns.inputs))
         if columns.label and header_key(columns.label) in behind_inputs:
             raise ValueError(

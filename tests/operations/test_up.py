@@ -19,7 +19,7 @@ from fraud_core.local import postgres, pruning, service
 from fraud_core.local.airflow import prepare
 from fraud_core.local.environment import home, log_folder, password_file, service_log
 from fraud_core.workspace import Workspace
-from tests.conftest import administer, fraud, sql
+from tests.conftest import administer, fraud, sql, with_database
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, chargebacks, count, ingest, rows_of, save
 from tests.jobs.traffic import train_quickly as train
 from tests.operations.support import Metadata, ordinary_owner, rows, wait_for
@@ -94,6 +94,7 @@ def airflow(tmp_path_factory):
         train(workspace)
         with pytest.MonkeyPatch.context() as patch:
             patch.delenv("FRAUD_WEBHOOK_URL", raising=False)
+            patch.setenv("SHOP_URL", with_database(workspace.database_url, "shop"))
             running = Running(workspace)
         yield running
     finally:
@@ -187,6 +188,23 @@ def test_a_night_that_fails_needs_attention_with_its_cause(airflow):
     assert (state, tasks["plan_scoring"]) == ("failed", ["failed"])
     assert "was trained with merchant" in failure_of(workspace, "night")
     assert "last night" in (workspace.root / "report.html").read_text()
+
+
+def test_a_query_is_loaded_and_scored_by_the_night(airflow):
+    workspace, payments = airflow.workspace, rows_of(HISTORY_DAYS + 3).drop("fraud")
+    shop = with_database(workspace.database_url, "shop")
+    administer(workspace.database_url, "CREATE DATABASE shop")
+    payments.write_database("payments", shop)
+    settings = workspace.config.read_text()
+    query = 'url_env = "SHOP_URL"\nsql = "SELECT * FROM payments"\nwindow = "time"'
+    workspace.config.write_text(f"{settings}\n[queries.payments]\n{query}")
+    try:
+        state, tasks = airflow.trigger("fraud_nightly", "with_a_query")
+    finally:
+        workspace.config.write_text(settings)
+    assert (state, tasks["load_queries"]) == ("success", ["success"])
+    scored = "SELECT count(*) FROM fraud.scores WHERE transaction_id = ANY (%s)"
+    assert sql(workspace, scored, payments["id"].to_list()) == [(len(payments),)]
 
 
 def test_a_mistyped_option_fails_the_retraining_and_is_posted_once(airflow):

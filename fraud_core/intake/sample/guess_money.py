@@ -2,7 +2,7 @@
 
 import re
 
-from fraud_core.intake.amounts import CODES_BY_NUMBER
+from fraud_core.intake.currencies import CODES_BY_NUMBER
 from fraud_core.intake.header import quoted
 from fraud_core.intake.numbers import CURRENCY_CODES
 from fraud_core.intake.sample import vocabulary as names

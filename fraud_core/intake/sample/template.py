@@ -48,7 +48,7 @@ _TABLES: dict[str, dict[str, tuple[Any, str]]] = {
         "fraud_values": (["fraud"], "the values of the label that mean fraud"),
         "events": ({"refund": ["Credit"]}, "besides the usual words"),
         "keep": ({"mode": ["Live"]}, "other rows are skipped, and counted"),
-        "plain_ids": (True, "the ids are long numbers, and never card numbers"),
+        "plain_ids": (True, "true if the ids are long numbers, never cards"),
         "max_bad_share": (0.05, "a file with more bad rows is refused"),
     },
     "labels": {

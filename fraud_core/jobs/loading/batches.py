@@ -37,6 +37,13 @@ class Delivery:
     is_by_hand: bool = False
     # A person says something new about it, so it is read even if it was before.
     is_restated: bool = False
+    # What loads it by hand, if not `fraud ingest` or `fraud labels`.
+    command: str | None = None
+
+    @property
+    def accepting(self) -> str:
+        usual = "labels" if self.kind == "labels" else "ingest"
+        return f"`fraud {self.command or usual} --accept`"
 
 
 @dataclass
@@ -64,8 +71,7 @@ class Load:
             rejected = f"All its {len(reading.rejects):,} rows are bad"
             raise Refused(f"{rejected}: {commonest_reasons(reading)}.")
         if self.objections and not self.delivery.accept:
-            command = "labels" if self.batch.kind == "labels" else "ingest"
-            remedy = f"If the file is right as it is, load it with `fraud {command} --accept`."
+            remedy = f"If the file is right as it is, load it with {self.delivery.accepting}."
             raise Refused(" ".join([*self.objections, remedy]))
         waived = [scrub(objection) for objection in self.objections]
         self.record(status="accepted" if waived else "loaded", waived=waived)

@@ -27,6 +27,22 @@ def load_files(workspace: Workspace) -> None:
     _load_each(workspace, inbox.pending_files(workspace))
 
 
+def load_queries(workspace: Workspace) -> None:
+    """Transactions first, so that their labels match. No query holds up the others."""
+    queries, errors = workspace.settings.queries, []
+    for name in sorted(queries, key=lambda name: queries[name].labels):
+        from fraud_core.jobs.loading.from_queries import load_query
+
+        try:
+            load_query(workspace, name)
+        except Exception as error:
+            errors.append(error)
+    if errors:
+        # Unlike a file, a refused query fails every night: its later rows wait behind it.
+        failure = RunFailed if all(isinstance(error, Refused) for error in errors) else FraudError
+        raise failure("\n".join(map(run_log.cause_of, errors)))
+
+
 def load_labels(workspace: Workspace) -> None:
     from fraud_core.jobs.loading import inbox
 
@@ -65,7 +81,15 @@ def write_report(workspace: Workspace) -> None:
 
 
 AFTER_SCORING: list[Step] = [update_ledger, monitor]
-NIGHT: list[Step] = [load_files, load_labels, score, *AFTER_SCORING, apply_retention, write_report]
+NIGHT: list[Step] = [
+    load_files,
+    load_queries,
+    load_labels,
+    score,
+    *AFTER_SCORING,
+    apply_retention,
+    write_report,
+]
 
 
 def nightly(workspace: Workspace) -> None:
