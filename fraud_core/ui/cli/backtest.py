@@ -1,8 +1,6 @@
 """Replaying the past."""
 
-from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 import click
 
@@ -73,22 +71,19 @@ def backtest(
 ) -> None:
     """Replay past nights with only what was known then."""
     from fraud_core.jobs.retraining.replay import Replay, backtest
+    from fraud_core.jobs.retraining.what_if import what_if
     from fraud_core.models.recipe import Recipe
 
     if last < first:
         raise click.UsageError("--to is before --from.")
     if model and stored:
         raise click.UsageError("Give --model or --stored, not both.")
-    opened = workspace()
-    what_if = {
-        "costs": _overridden(opened.settings.costs, costs),
-        "review": _overridden(opened.settings.review, {"daily_capacity": capacity}),
-    }
+    opened = what_if(workspace(), capacity, **costs)
     recipes = [Recipe(model=model)] if model else None
     if verdicts and verdict_errors is None:
         verdict_errors = 0.0
     backtest_id, record, results = backtest(
-        replace(opened, settings=_overridden(opened.settings, what_if)),
+        opened,
         Replay(first.date(), last.date(), retrain_every, top_k, recipes, stored, verdict_errors),
     )
 
@@ -100,7 +95,7 @@ def backtest(
     if not record.judged:
         click.echo("There is nothing to measure until their labels are in.")
         return
-    prices = what_if["costs"]
+    prices = opened.settings.costs
     figures = {(strategy, measure): rest for strategy, measure, *rest in results.iter_rows()}
     print_table(
         ["", *STRATEGIES.values()],
@@ -120,10 +115,6 @@ def backtest(
             "The history is too short for labels to mature, so the label column was taken as final "
             f"within {record.assumed_delay_days} day(s). Live nights would have known less."
         )
-
-
-def _overridden(section: Any, values: dict[str, Any]) -> Any:
-    return section.model_copy(update={k: v for k, v in values.items() if v is not None})
 
 
 def _cell(figure: list[float | None] | None, form: str) -> str:
