@@ -5,7 +5,7 @@ from typing import Any
 
 from fraud_core.errors import Refused
 
-# Values that are outnumbered by more than this are bad rows, not a second convention.
+# If one spelling is over three times as common as the other, the rarer one marks bad rows.
 CLEAR_MAJORITY = 3
 
 
@@ -18,7 +18,7 @@ class Undecided(Refused):
 
 @dataclass
 class Convention:
-    """A choice between two readings, which one file decides for those after it."""
+    """A choice between two readings. The first file that shows which is meant settles it."""
 
     setting: str
     # For each reading, how it is written in fraud.toml and what it means.

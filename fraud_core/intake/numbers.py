@@ -24,6 +24,7 @@ _SIGNS = {"": 1.0, "+": 1.0, "DR": 1.0, "-": -1.0, "()": -1.0, "CR": -1.0}
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _MISSING = r"(?i)^\s*(?:na|#?n/a|nan|null|\(null\)|none|\\n|[-?.])?\s*$"
 _SAMPLE = 200
+_ENOUGH_EVIDENCE = 20
 
 
 def _grammar(mark: str) -> str:
@@ -120,7 +121,9 @@ def _evidence(cells: pl.Series) -> _Evidence:
 def _first_evidence(cells: pl.Series) -> _Evidence:
     """The first rows nearly always settle it."""
     start = _evidence(cells.head(_SAMPLE))
-    return start if start.mark and max(start.counts.values()) > _SAMPLE / 10 else _evidence(cells)
+    return (
+        start if start.mark and max(start.counts.values()) > _ENOUGH_EVIDENCE else _evidence(cells)
+    )
 
 
 def read_numbers(cells: pl.Series, mark: str) -> pl.Series:

@@ -11,11 +11,12 @@ from fraud_core.intake.readers.unpack import unpacked
 
 # A format is a module with `recognises` and `read`. The first to recognise a file reads it.
 READERS = (parquet, workbook, json_records, delimited)
+_BYTES_TO_RECOGNISE = 4096
 
 
 def read_table(path: Path, request: TableRequest, scratch: Path) -> Table:
     with unpacked(path, scratch, request.max_gigabytes) as file:
-        start = file.read(4096)
+        start = file.read(_BYTES_TO_RECOGNISE)
         file.seek(0)
         table = next(reader for reader in READERS if reader.recognises(start)).read(file, request)
     return replace(table, cells=pl.DataFrame([_plain(cells) for cells in table.cells]))

@@ -25,6 +25,7 @@ _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
 # A zip with either of these is an office document.
 _DOCUMENT_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 _MAX_LAYERS = 3
+_BLOCK_BYTES = 1 << 20
 
 
 @contextmanager
@@ -38,7 +39,7 @@ def unpacked(path: Path, scratch: Path, max_gigabytes: float) -> Iterator[IO[byt
                     break
                 # A file with no name is private, and not even a crash leaves it behind.
                 file = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
-                while block := content.read(1 << 20):
+                while block := content.read(_BLOCK_BYTES):
                     file.write(block)
                     check_size(file.tell(), max_gigabytes)
         else:
