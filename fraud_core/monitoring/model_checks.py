@@ -115,7 +115,10 @@ def alert_volume(ledger: Sequence[JudgedDay], night: date, factor: float) -> Che
     usual = median(day.alerts for day in before)
     # A quiet day may have the usual alerts or the usual rate of them. Either is fine.
     at_usual_rate = today.transactions * median(day.alerts / day.transactions for day in before)
-    finding = f"{count(today.alerts, 'alert')} raised on {night}, against a usual {usual:,.0f}."
+    finding = (
+        f"{count(today.alerts, 'alert')} raised on {night}, within capacity or beyond it, "
+        f"against a usual {usual:,.0f}."
+    )
     low, high = sorted([usual, at_usual_rate])
     if Sums.of_counts(today.alerts, min(max(today.alerts, low), high)).differ(factor):
         remedy = "Look for an attack, a faulty file, or a change of model or costs."

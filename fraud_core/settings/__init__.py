@@ -20,6 +20,7 @@ from fraud_core.settings.training import Training
 
 class Settings(Section):
     timezone: Zone = "UTC"
+    currency: str | None = Field(default=None, pattern="^[A-Z]{3}$")  # only for display
     inbox: str = "inbox"
     columns: Columns
     file: File = File()

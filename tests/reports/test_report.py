@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import timedelta
 from html.parser import HTMLParser
 
@@ -10,6 +11,7 @@ import pytest
 
 from fraud_core.errors import FraudError
 from fraud_core.jobs.monitoring.report import write_report
+from fraud_core.jobs.retraining import champions
 from fraud_core.store.database import Transaction
 from tests.conftest import fraud, sql
 from tests.reports.nights import FIRST_WEEK, HISTORY, SETTINGS, load, rows_of, score
@@ -25,6 +27,7 @@ class Page(HTMLParser):
         self.source = write_report(workspace).read_text(encoding="utf-8")
         self.feed(self.source)
         self.text = " ".join("".join(self.pieces).split())
+        self.figures = re.sub(r"Written on .*?\)", "", self.text)
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -61,6 +64,39 @@ def test_it_says_what_more_capacity_would_add(running):
     assert f"would add {forgone:,.0f} " in Page(running).text
 
 
+def test_it_counts_overflow_names_the_currency_and_gives_the_final_amount(running):
+    running = replace(running, settings=running.settings.model_copy(update={"currency": "CHF"}))
+    sql(running, "UPDATE fraud.review_settings SET final_days = 5")
+    [(days, modelled)] = sql(
+        running, "SELECT count(*), sum(modelled_savings) FROM fraud.savings_reports WHERE is_final"
+    )
+    [total] = sql(running, "TABLE fraud.savings_total")
+    text = Page(running).text
+    assert f"Final so far: {modelled:,.2f} CHF modelled" in text and f"over {days} days." in text
+    assert total.overflow and f"{total.alerts:,} {total.overflow:,} " in text
+    assert "Written on" in text
+
+
+def test_no_line_crosses_a_day_without_data(running):
+    score(running, rows_of(FIRST_WEEK + 1, FIRST_WEEK + 1))
+    chart = Page(running).source.split("Savings on each day")[1].split("</div>")[0]
+    assert chart.count('<polyline class="expected"') == 2
+
+
+def test_commands_in_a_message_are_set_as_code(running):
+    sql(running, "UPDATE fraud.training_runs SET reason = 'Run `fraud <models>` now.'")
+    page = Page(running)
+    assert "<code>fraud &lt;models&gt;</code>" in page.source and "`" not in page.text
+
+
+def test_a_change_of_champion_rewrites_the_page(running):
+    path = write_report(running)
+    [(model_id,)] = sql(running, "SELECT model_id FROM fraud.models WHERE status = 'champion'")
+    sql(running, "UPDATE fraud.models SET status = 'retired', name = 'the comeback'")
+    champions.promote(running, model_id)
+    assert "the comeback</b> is in service" in path.read_text(encoding="utf-8")
+
+
 def test_with_no_labels_it_claims_only_an_expectation(make_workspace, trained):
     workspace = make_workspace(SETTINGS, copy_of=trained)
     assert "run fraud nightly" in Page(workspace).text
@@ -93,7 +129,7 @@ def test_with_no_model_it_says_to_train(workspace):
 
 
 def test_the_figures_are_of_one_moment(running, monkeypatch):
-    before, read = Page(running).text, Transaction.execute
+    before, read = Page(running).figures, Transaction.execute
 
     def meanwhile(tx, name, /, **parameters):
         if name == "report.weeks":
@@ -101,7 +137,7 @@ def test_the_figures_are_of_one_moment(running, monkeypatch):
         return read(tx, name, **parameters)
 
     monkeypatch.setattr(Transaction, "execute", meanwhile)
-    assert Page(running).text == before != Page(running).text
+    assert Page(running).figures == before != Page(running).figures
 
 
 def test_a_private_page_stays_private(workspace):

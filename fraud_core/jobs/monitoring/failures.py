@@ -1,14 +1,11 @@
 """A job that fails needs attention at once, in the status and the report, until a run succeeds."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fraud_core.jobs.monitoring import run_log
 from fraud_core.monitoring.evidence import Job
 from fraud_core.workspace import Workspace
-
-log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -29,8 +26,4 @@ def record(workspace: Workspace, job: Job, failure: str | None) -> None:
         return
     from fraud_core.jobs.monitoring import report
 
-    try:
-        if report.usual_path(workspace).exists():
-            report.write_report(workspace)
-    except Exception as error:
-        log.warning("The report is out of date. %s", run_log.cause_of(error))
+    report.refresh(workspace)

@@ -1,11 +1,14 @@
 """Write the HTML report."""
 
+import logging
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 from fraud_core.errors import FraudError
 from fraud_core.features.catalogue import describe
 from fraud_core.features.spec import FeatureSpec
+from fraud_core.jobs.monitoring import run_log
 from fraud_core.jobs.monitoring.assessment import Assessment
 from fraud_core.jobs.monitoring.drift_meter import work_out_profile
 from fraud_core.monitoring.baseline import SCORE
@@ -15,6 +18,8 @@ from fraud_core.store.database import Transaction
 from fraud_core.ui.report.anonymity import curves_without_values
 from fraud_core.ui.report.page import Contents, ShownModel, render
 from fraud_core.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 
 def usual_path(workspace: Workspace) -> Path:
@@ -36,6 +41,15 @@ def write_report(workspace: Workspace, path: Path | None = None) -> Path:
     return path
 
 
+def refresh(workspace: Workspace) -> None:
+    """Rewrite the usual page, if there is one, after a change that it shows. Never raises."""
+    try:
+        if usual_path(workspace).exists():
+            write_report(workspace)
+    except Exception as error:
+        log.warning("The report is out of date. %s", run_log.cause_of(error))
+
+
 def read_contents(workspace: Workspace) -> Contents:
     """Of one moment, so that the money adds up even while reviewers work."""
     with workspace.transaction(snapshot=True, read_only=True) as tx:
@@ -43,6 +57,7 @@ def read_contents(workspace: Workspace) -> Contents:
         champion, search = health.champion(tx), report_figures.last_search(tx)
         return Contents(
             settings=workspace.settings,
+            written_at=datetime.now(UTC),
             checks=[check.to_forward() for check in assessment.now()],
             days=report_figures.days(tx, assessment.maturity_days),
             weeks=report_figures.weeks(tx),

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from fraud_core.decisions.scoring import Model
 from fraud_core.errors import FraudError, NoModel
+from fraud_core.jobs.monitoring import report
 from fraud_core.settings import Settings
 from fraud_core.store import registry
 from fraud_core.store.database import Transaction
@@ -29,7 +30,8 @@ def promote(workspace: Workspace, model_id: str, note: str | None = None) -> Sto
         stored = find(tx, model_id)
         load(tx, workspace.settings, stored)
         registry.promote(tx, stored.model_id, "promote", note)
-        return stored
+    report.refresh(workspace)
+    return stored
 
 
 def rollback(workspace: Workspace, note: str | None = None) -> StoredModel:
@@ -43,7 +45,8 @@ def rollback(workspace: Workspace, note: str | None = None) -> StoredModel:
         stored = find(tx, earlier_id)
         load(tx, workspace.settings, stored)
         registry.promote(tx, stored.model_id, "rollback", note)
-        return stored
+    report.refresh(workspace)
+    return stored
 
 
 def find(tx: Transaction, start: str) -> StoredModel:

@@ -9,6 +9,7 @@ from dataclasses import astuple, dataclass, replace
 from datetime import date
 
 from fraud_core.errors import CannotTrain, FraudError
+from fraud_core.jobs.monitoring import report
 from fraud_core.jobs.monitoring.assessment import Assessment
 from fraud_core.jobs.retraining import records
 from fraud_core.jobs.retraining.leaderboard import RunSummary, summarise
@@ -108,7 +109,9 @@ def finish_training(workspace: Workspace, run_id: int, search: Search | None = N
                 registry.promote(tx, ending.promoted_id, "train", ending.reason)
             registry.prune(tx, settings.training.keep_models)
             runs.end(tx, run_id, ending)
-        return summarise(tx, run_id)
+        summary = summarise(tx, run_id)
+    report.refresh(workspace)
+    return summary
 
 
 def _label_findings(workspace: Workspace, tx: Transaction) -> list[str]:

@@ -1,8 +1,9 @@
 """The report: one HTML page that needs nothing outside itself."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from itertools import groupby
 from statistics import fmean
 from typing import Any
 
@@ -14,7 +15,7 @@ from fraud_core.settings import Settings
 from fraud_core.store import report_figures as figures
 from fraud_core.store.report_figures import ChartedDay
 from fraud_core.store.runs import LeaderboardRow
-from fraud_core.ui.report import axes
+from fraud_core.ui.report import axes, wording
 from fraud_core.ui.report.anonymity import reasons_without_values
 
 CHART_DAYS = 91
@@ -54,6 +55,7 @@ class ShownModel:
 @dataclass(frozen=True)
 class Contents:
     settings: Settings
+    written_at: datetime
     checks: list[checks.Check]
     days: Sequence[ChartedDay]
     weeks: Sequence[figures.WeekFigures]
@@ -81,9 +83,20 @@ class Contents:
         return Period([day for day in self._claimed_days if not day.is_settled])
 
     @property
+    def final(self) -> Period:
+        return Period([day for day in self._claimed_days if day.is_final])
+
+    @property
     def charted_days(self) -> list[ChartedDay]:
         first = self.days[-1].business_day - timedelta(CHART_DAYS - 1)
         return [day for day in self.days if day.business_day >= first]
+
+    @property
+    def charted_runs(self) -> list[list[ChartedDay]]:
+        """Stretches of consecutive days, so that no line crosses a day with no data."""
+        numbered = enumerate(self.charted_days)
+        runs = groupby(numbered, lambda each: each[1].business_day.toordinal() - each[0])
+        return [[day for _, day in run] for _, run in runs]
 
     @property
     def charted_capacity(self) -> list[figures.AtCapacity]:
@@ -106,7 +119,8 @@ class Contents:
         return words[:1].upper() + words[1:]
 
 
-def render(contents: Contents) -> str:
+def render(contents: Contents, template: str = "report.html") -> str:
+    """The whole page, or "sections.html" for its body alone."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -116,16 +130,6 @@ def render(contents: Contents) -> str:
     )
     environment.globals.update(axes=axes, count=checks.count, conclusion=checks.conclusion)
     environment.filters.update(
-        whole=_figure(lambda value: f"{round(value):,}"),
-        cents=_figure(lambda value: f"{value:,.2f}"),
-        ratio=_figure(lambda value: f"{value:.3f}"),
-        percent=_figure(checks.percent),
-        rate=checks.rate,
-        without_values=reasons_without_values,
-        day=lambda day: f"{day.day} {day:%b %Y}",
+        wording.filters(contents.settings), without_values=reasons_without_values
     )
-    return environment.get_template("report.html").render(report=contents)
-
-
-def _figure(write: Callable[[Any], str]) -> Callable[[Any], str]:
-    return lambda v: "\N{EN DASH}" if v is None else write(v).replace("-", "\N{MINUS SIGN}")
+    return environment.get_template(template).render(report=contents)
