@@ -115,8 +115,10 @@ MODELS = {
         max_rows=12_000,
     ),
     "cnn": Method("networks:cnn", _CNN, max_rows=3_000),
+    # With the paper's C of 100 and gamma of 0.9, a row far from every support vector gets the
+    # intercept alone, so the plainest frauds and the oddest genuine rows tie.
     "cnn_svm": Method(
-        "networks:cnn_svm", _CNN | {"C": 100.0, "gamma": 0.9, "kernel": "rbf"}, max_rows=3_000
+        "networks:cnn_svm", _CNN | {"C": 10.0, "gamma": 0.01, "kernel": "rbf"}, max_rows=3_000
     ),
     "naive_bayes": Method("classic:naive_bayes", {"var_smoothing": 0.001}),
     "lda": Method("linear:lda", {"shrinkage": 0.01}, weighted=False, max_rows=100_000),

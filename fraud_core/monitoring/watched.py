@@ -13,7 +13,7 @@ def watched_features(
 ) -> list[str]:
     """The amount, and those that the model relies on most, unless they move by construction.
 
-    `history_days` were stored before a typical validation row. While they are fewer than the
+    `history_days` were stored before the first validation row. While they are fewer than the
     longest window, its features are still filling up.
     """
     steady = ["always", *["with a full window"] * (history_days >= spec.lookback_days)]

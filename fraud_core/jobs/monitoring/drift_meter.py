@@ -24,8 +24,8 @@ def work_out_profile(tx: Transaction, model_id: str) -> ModelProfile | None:
     if (blob := health.model_sample(tx, model_id)) is None:
         return None
     model, sample = health.model_features(tx, model_id), bulk.from_blob(blob)
-    typical_day = sample["business_day"].sort()[len(sample) // 2]
-    history_days = (typical_day - (model.first_day or typical_day)).days
+    first_day = sample["business_day"].sort()[0]
+    history_days = (first_day - (model.first_day or first_day)).days
     watched = watched_features(FeatureSpec(**model.feature_spec), model.importance, history_days)
     baseline = learn_baseline(sample, [name for name in watched if name in sample])
     return ModelProfile(baseline.to_json(), model_curves(sample, model.importance))
