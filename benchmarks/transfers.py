@@ -67,7 +67,11 @@ def _with_accounts(rows: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame
         sender=pl.format("C{}", pl.int_range(count) + 10**8),
         balance_before=balance,
         balance_after=(balance + sign * amount).clip(0).round(2),
-        recipient=pl.format("{}{}", pl.when(is_shop).then(pl.lit("M")).otherwise(pl.lit("C")), 2 * 10**8 + pl.when(is_shop | is_mule).then(fresh).otherwise(regular)),
+        recipient=pl.format(
+            "{}{}",
+            pl.when(is_shop).then(pl.lit("M")).otherwise(pl.lit("C")),
+            2 * 10**8 + pl.when(is_shop | is_mule).then(fresh).otherwise(regular),
+        ),
         recipient_before=pl.when(unrecorded).then(0.0).otherwise(theirs),
         recipient_after=pl.when(unrecorded)
         .then(0.0)

@@ -1,7 +1,7 @@
 """A fitted recipe: all that scoring needs, and none of the samplers that shaped it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -41,6 +41,10 @@ class Fitted:
     columns: list[str]
     members: tuple[Member, ...]  # one, unless the recipe is a blend
     probes: pl.DataFrame  # rows whose scores a reloaded model must reproduce
+
+    def shifted(self, log_odds: float) -> "Fitted":
+        members = tuple(replace(each, shift=each.shift + log_odds) for each in self.members)
+        return replace(self, members=members)
 
     def without_unused(self) -> "Fitted":
         used = {name for member in self.members for name in member.encoder.columns}

@@ -12,16 +12,22 @@ from fraud_core.store import bulk
 from fraud_core.store.database import Transaction
 from fraud_core.timeline.clock import Cutoff
 
+AMENDED = ("amount", "approved")
+
 
 def of_days(
     tx: Transaction, days: list[date], schema: Mapping[str, Any], cutoff: Cutoff | None
 ) -> pl.DataFrame:
     """In time order, the transactions that any label has called fraud, whenever it came."""
     stored = tx.all(str, "transactions.columns")
-    columns = sql.SQL(", ").join(
-        sql.SQL("{0}" if name in stored else "NULL AS {0}").format(sql.Identifier(name))
-        for name in schema
-    )
+
+    def selected(name: str) -> sql.Composed:
+        value = "coalesce(first.{0}, stored.{0})" if name in AMENDED else "stored.{0}"
+        return sql.SQL(f"{value if name in stored else 'NULL'} AS {{0}}").format(
+            sql.Identifier(name)
+        )
+
+    columns = sql.SQL(", ").join(map(selected, schema))
     return bulk.copy_out(
         tx,
         "frauds.of_days",

@@ -19,7 +19,7 @@ def pack(data: TrainingSet) -> bytes:
         data.as_of.isoformat(),
         *(each and each.model_dump(mode="json") for each in described),
     ]
-    frames = map(_parquet, (data.features, data.champion_features, data.rows))
+    frames = map(_parquet, (data.features, data.champion_features, data.young, data.rows))
     arrays = [np.frombuffer(part, np.uint8) for part in (json.dumps(about).encode(), *frames)]
     by_fold = [part for f in data.folds for part in (f.train, f.train_is_fraud, f.validate)]
     packed = io.BytesIO()
@@ -29,7 +29,7 @@ def pack(data: TrainingSet) -> bytes:
 
 def unpack(packed: bytes) -> TrainingSet:
     with np.load(io.BytesIO(packed)) as archive:
-        about, features, champion_features, rows, *by_fold = archive.values()
+        about, features, champion_features, young, rows, *by_fold = archive.values()
     widths, as_of, spec, champion_spec, provenance = json.loads(about.tobytes())
     return TrainingSet(
         pl.read_parquet(features.tobytes()),
@@ -40,6 +40,7 @@ def unpack(packed: bytes) -> TrainingSet:
         Provenance.model_validate(provenance),
         champion_spec and FeatureSpec.model_validate(champion_spec),
         pl.read_parquet(champion_features.tobytes()),
+        pl.read_parquet(young.tobytes()),
     )
 
 

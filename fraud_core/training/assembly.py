@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 MIN_FRAUDS = 12
 MAX_CELLS = 50_000_000  # rows x features, which bounds memory for wide files
 MAX_FRAUD_SHARE = 0.2  # of the sample
+YOUNG_A_NIGHT = 5_000  # rows
 KEPT = [
     *("transaction_id", "occurred_at", "business_day", "card"),
     *("is_fraud", "weight", "loss", "net_loss"),
@@ -70,12 +71,13 @@ class MatureRows:
 def assemble(
     mature: MatureRows,
     nights: Iterable[pl.DataFrame],
+    young_nights: Iterable[pl.DataFrame],
     describer: Callable[[FeatureSpec], Describe],
     settings: Settings,
     last_batch_id: int,
     champion_spec: FeatureSpec | None = None,
 ) -> TrainingSet:
-    """`nights` yields the mature rows a night at a time."""
+    """`nights` yields the mature rows a night at a time, and `young_nights` the newest others."""
     first_day, last_day = mature.days
     feature_search.named_links(settings)  # a mistake there shows before the long work
     log.info(
@@ -86,7 +88,9 @@ def assemble(
     folds, gap = forward_folds(rows, mature.labels, mature.maturity_days, settings.training.folds)
     specs = feature_search.search(FeatureSpec.of(settings), rows, folds, settings)
     rows, folds = _within_budget(rows, folds, len(specs[-1].aggregates), settings.training.seed)
-    features = _described(rows, describer(specs[-1]))
+    describe = describer(specs[-1])
+    features = _described(rows, describe)
+    young = [_young(night, describe, settings) for night in young_nights]
     spec, features = _without_constants(specs[-1], features)
     widths = [len(set(each.aggregates) & set(spec.aggregates)) for each in specs]
     folds = tuple(replace(fold, width=width) for fold, width in zip(folds, widths, strict=True))
@@ -118,6 +122,7 @@ def assemble(
         provenance,
         champion_spec,
         champion_features,
+        pl.concat(young).select(*features.columns, "loss") if young else pl.DataFrame(),
     )
 
 
@@ -171,6 +176,12 @@ def _described(rows: pl.DataFrame, describe: Describe) -> pl.DataFrame:
     nights = rows.select(".place", "business_day", "first_night").sort("business_day", ".place")
     places = [night[".place"] for night in nights.partition_by("business_day", "first_night")]
     return pl.concat(describe(rows[each]) for each in places)[pl.concat(places).arg_sort()]
+
+
+def _young(rows: pl.DataFrame, describe: Describe, settings: Settings) -> pl.DataFrame:
+    rows = rows.sort("occurred_at", "transaction_id").gather_every(1 + len(rows) // YOUNG_A_NIGHT)
+    loss = costs.loss(rows["amount"].to_numpy(), rows["approved"].to_numpy(), settings.costs)
+    return describe(rows).with_columns(loss=loss)
 
 
 def _without_constants(

@@ -45,6 +45,8 @@ class TrainingSet:
     # A champion with other features is compared on the last fold, described in its own way.
     champion_spec: FeatureSpec | None = None
     champion_features: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # The features and `loss` of some of the newest rows, which are too young to learn from.
+    young: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def described_for(self, spec: FeatureSpec) -> tuple[int, pl.DataFrame]:
         """The position from which rows have these features, and the features."""

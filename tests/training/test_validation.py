@@ -198,3 +198,21 @@ def test_a_training_set_survives_packing():
     assert (back.as_of, back.spec, back.provenance) == (data.as_of, data.spec, data.provenance)
     for one, other in zip(back.folds, data.folds, strict=True):
         assert all(map(np.array_equal, vars(one).values(), vars(other).values()))
+
+
+def test_a_rise_in_fraud_during_the_last_fold_is_not_counted_twice():
+    def risen(data, first):
+        lift = 1.5 * (np.arange(len(data.rows)) >= first)
+        chance = np.random.default_rng(5).logistic(size=len(lift))
+        return relabelled(data, chance < true_log_odds(data.features) + lift)
+
+    data = training_set(folds=1)
+    data, later = risen(data, data.folds[0].validate[0]), risen(training_set(seed=1), 0)
+    loss = later.rows["loss"].to_numpy()
+
+    def expected_share(young):
+        model = conclusion(replace(data, young=young), [LOGISTIC]).winner.model
+        return model.bundle.probability(later.features, loss).sum() / later.rows["is_fraud"].sum()
+
+    assert expected_share(pl.DataFrame()) > 1.4
+    assert expected_share(later.features.with_columns(loss=loss)) == pytest.approx(1, abs=0.15)

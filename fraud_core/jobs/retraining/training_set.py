@@ -107,10 +107,11 @@ class _Past:
         if len(mature.frauds) < MIN_FRAUDS:
             raise CannotTrain(self._why_too_few(mature))
         self._tell_of_uncovered(mature)
-        is_assumed = mature.assumed_delay_days is not None
-        labels = self._labels(self.spec.delay_days, *mature.days) if is_assumed else mature.labels
+        labels = self._labels(self.spec.delay_days, mature.days[0], self.night)
         part_ids = set(mature.parts["part_id"])
         chosen = [part for part in self.parts if part.part_id in part_ids]
+        newer_than = max(mature.days[1], self.night - timedelta(WEEK))
+        young = [part for part in self.parts if part.business_day > newer_than]
         as_if_behind = self._as_if_behind(chosen, labels, for_service)
 
         def describer(spec: FeatureSpec) -> assembly.Describe:
@@ -125,6 +126,7 @@ class _Past:
         return assembly.assemble(
             mature,
             (reader.read_rows(self.tx, night) for night in by_night(chosen)),
+            (reader.read_rows(self.tx, night) for night in by_night(young)),
             describer,
             self.settings,
             registry.last_batch_id(self.tx),
@@ -146,7 +148,7 @@ class _Past:
         else:
             by_file = for_service and not all(part.has_labels for part in chosen)
             waits = list(range(WEEK + 1)) if by_file else [0]
-        days = (part.business_day for part in chosen if part.state == "history")
+        days = (part.business_day for part in self.parts if part.state == "history")
         return {day: waits[day.toordinal() % len(waits)] for day in days}
 
     def _tell_of_uncovered(self, mature: MatureRows) -> None:
