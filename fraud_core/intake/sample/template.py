@@ -84,12 +84,12 @@ timezone = "UTC"                # of business days, and of times that carry no o
 inbox = "inbox"                 # transaction files; label files go in inbox/labels"""
 
 
-def render(guess: Guess) -> str:
+def render(guess: Guess, costs: Costs) -> str:
     chosen = {
         "columns": guess.columns,
         "file": guess.file,
         "labels": LabelSettings().model_dump(include={"delay_days", "final_days"}),
-        "costs": Costs().model_dump(),
+        "costs": costs.model_dump(),
     }
     lines = [_TOP]
     for table, keys in _TABLES.items():

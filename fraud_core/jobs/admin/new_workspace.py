@@ -26,6 +26,7 @@ from fraud_core.intake.tables import read_table
 from fraud_core.intake.transaction_file import read_transactions
 from fraud_core.settings import Settings
 from fraud_core.settings.data import File, stored_name
+from fraud_core.settings.money import Costs
 
 ROWS_TO_GUESS_FROM = 100_000
 GENUINE_ROWS_TO_COMPARE = 100_000
@@ -44,6 +45,7 @@ def init_workspace(
     chosen: Mapping[str, Sequence[str]] | None = None,
     force: bool = False,
     encoding: str | None = None,
+    costs: Costs | None = None,
 ) -> Started:
     if config.exists() and not force:
         raise FraudError(f"{config} exists already. Edit it, or add --force to replace it.")
@@ -58,7 +60,7 @@ def init_workspace(
     if encoding:
         guess.file["encoding"] = encoding
     summary = _try_out(guess, sample, config.parent)
-    config.write_text(render(guess), encoding="utf-8")
+    config.write_text(render(guess, costs or Costs()), encoding="utf-8")
     (config.parent / "inbox" / "labels").mkdir(parents=True, exist_ok=True)
     return Started(guess, summary)
 

@@ -32,7 +32,7 @@ def run_sql(query: str, as_csv: bool) -> None:
     if not result.columns:
         click.echo(result.status, err=as_csv)
     elif as_csv:
-        _write_csv(result)
+        write_csv(result)
     else:
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
         click.echo("\n".join(aligned(result, width)))
@@ -49,16 +49,16 @@ def _run(query: str) -> "Answer":
     except own_sql.QueryFailed as failure:
         from fraud_core.privacy import scrub
 
-        raise FraudError("\n".join(_visible(scrub(line)) for line in failure.args)) from None
+        raise FraudError("\n".join(visible(scrub(line)) for line in failure.args)) from None
 
 
-def _visible(text: str, keep: str = "") -> str:
+def visible(text: str, keep: str = "") -> str:
     return _CONTROL.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
-def _write_csv(result: "Answer") -> None:
+def write_csv(result: "Answer") -> None:
     def as_text(cell: str | None) -> str:
-        text = _visible(cell or "", keep="\t\n")
+        text = visible(cell or "", keep="\t\n")
         return f"'{text}" if _FORMULA.match(text) else text
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
@@ -72,7 +72,7 @@ def aligned(result: "Answer", width: int) -> Iterator[str]:
     """A table, or one column to a line where a table would be wider than `width`."""
     from rich.cells import cell_len
 
-    header, *rows = ([_visible(c or "") for c in row] for row in [result.columns, *result.rows])
+    header, *rows = ([visible(c or "") for c in row] for row in [result.columns, *result.rows])
     widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
 
     def padded(cell: str, size: int, is_number: bool = False) -> str:
