@@ -18,6 +18,7 @@ from fraud_core.models.rows import Positions, sigmoid
 Hashes = NDArray[np.uint64]
 
 MOST_COLUMNS = 5
+ATTEMPTS = 3  # for each link
 LEAST_RISE = 1.02  # in the gain, for one more column
 # The gain is about a chi-square on a dozen bins, and the best of thousands of keys reaches about
 # half of this by chance.
@@ -70,11 +71,15 @@ class LinkSearch:
 
     def next_link(self, candidates: list[str]) -> Key | None:
         starts = [(CARD,), ()] if CARD in self._hashes else [()]
-        gain, key = max(self._grown(start, candidates) for start in starts)
-        if gain < LEAST_GAIN:
-            return None
-        self.allow_for([key])
-        return key
+        for _ in range(ATTEMPTS):
+            gain, key = max(self._grown(start, candidates) for start in starts)
+            if gain < LEAST_GAIN:
+                break
+            self.allow_for([key])
+            # What one column alone explains, the pilot was only too rough to learn.
+            if len(key) > 1:
+                return key
+        return None
 
     def _grown(self, key: Key, candidates: list[str]) -> tuple[float, Key]:
         best = 0.0
