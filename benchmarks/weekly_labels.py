@@ -34,7 +34,7 @@ def summed_probability(
 
 
 def main() -> None:
-    rows = pl.read_parquet(data_file(HANDBOOK)).filter(DAY < FIRST_NIGHT + timedelta(NIGHTS))
+    rows = pl.read_parquet(data_file(HANDBOOK)).filter(DAY.lt(FIRST_NIGHT + timedelta(NIGHTS)))
     frauds = rows.filter(TX_FRAUD=1)
     lag = pl.duration(days=pl.col("TRANSACTION_ID") % 7 + 1)
     reports = frauds.select(transaction_id="TRANSACTION_ID", reported_at=DAY + lag)
