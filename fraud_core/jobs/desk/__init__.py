@@ -1,0 +1,1 @@
+"""What a fraud desk does besides reviewing: rules, lists and incidents."""

@@ -1,0 +1,137 @@
+"""`fraud rules`: alert on, allow or watch the transactions that meet a condition."""
+
+import sys
+from collections.abc import Callable
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fraud_core.ui.cli.common import DAY, print_table, workspace
+
+if TYPE_CHECKING:
+    from fraud_core.decisions.rules import Action
+
+ACTIONS: dict["Action", str] = {
+    "alert": "Alert on its matches, whatever the model says.",
+    "allow": "Raise no alert on its matches, unless the card is blocked.",
+    "watch": "Only record its matches.",
+}
+
+_note = click.option("--note", help="Why, for the trail.")
+
+
+def _actions(command: Callable[..., None]) -> Callable[..., None]:
+    for action, meaning in reversed(ACTIONS.items()):
+        command = click.option(f"--{action}", is_flag=True, help=meaning)(command)
+    return command
+
+
+@click.group()
+def rules() -> None:
+    """Overrule the model where a condition holds, such as: merchant = 'm42' AND amount > 200.
+
+    A block outranks allow, allow outranks alert, and alert outranks the model. An EXPRESSION of -
+    is read from standard input, which keeps a card number out of the shell's history.
+    """
+
+
+@rules.command()
+@click.argument("name")
+@click.argument("expression")
+@_actions
+@click.option("--until", type=DAY, metavar="DAY", help="The last business day that it holds for.")
+@_note
+def add(name: str, expression: str, until: datetime | None, note: str | None, **flags: Any) -> None:
+    """Add a rule. It holds for every file that has not been scored yet."""
+    from fraud_core.jobs.desk import rule_editing
+
+    action, last_day = _chosen(flags), until.date() if until else None
+    rule = rule_editing.add_rule(workspace(), name, action, _typed(expression), last_day, note)
+    click.echo(f"Added {rule.name}: {rule.action} where {rule.expression}")
+
+
+@rules.command()
+@click.argument("name")
+@_note
+def remove(name: str, note: str | None) -> None:
+    """Remove a rule. Its alerts and its line in the ledger stay."""
+    from fraud_core.jobs.desk import rule_editing
+
+    rule_editing.remove_rule(workspace(), name, note)
+    click.echo(f"Removed {name}.")
+
+
+@rules.command("list")
+@click.option("--all", "show_all", is_flag=True, help="With those that were removed.")
+def list_(show_all: bool) -> None:
+    """Each rule, oldest first, with what it has saved."""
+    from fraud_core.store import rulebook
+
+    with workspace().transaction(snapshot=True) as tx:
+        found = [rule for rule in rulebook.rules(tx) if show_all or not rule.removed_in]
+    if not found:
+        click.echo("There is no rule yet. Add one with `fraud rules add`.")
+        return
+    print_table(
+        ["rule", "action", "expression", "status", "until", "by", "note"],
+        (
+            (r.name, r.action, r.expression, r.status, r.until, r.added_by, r.note)
+            for r in found
+        ),
+    )
+
+
+@rules.command()
+def names() -> None:
+    """The columns and features that a rule may use."""
+    from fraud_core.jobs.desk import rule_editing
+
+    print_table(
+        ["name", "is", "meaning"],
+        (
+            (name if _is_plain(name) else f'"{name}"', each.kind, each.description)
+            for name, each in rule_editing.usable_names(workspace()).items()
+        ),
+    )
+
+
+@rules.command()
+@click.option("--last", type=click.IntRange(1, 2**62), metavar="N", help="Only the latest N.")
+def trail(last: int | None) -> None:
+    """Who changed which rule or list, when and why, oldest first."""
+    from fraud_core.store import rulebook
+
+    with workspace().transaction() as tx:
+        found = rulebook.trail(tx, last)
+    print_table(
+        ["when", "by", "change", "name", "what", "note"],
+        (
+            (
+                *(f"{e.changed_at:%Y-%m-%d %H:%M}", e.changed_by, e.change, e.name),
+                f"{e.action} where {e.expression}" if e.action else f"{e.entries:,}",
+                e.note,
+            )
+            for e in reversed(found)
+        ),
+    )
+
+
+def _chosen(flags: dict[str, bool], default: "Action | None" = None) -> "Action":
+    chosen = [action for action in ACTIONS if flags[action]] or [default]
+    if len(chosen) > 1 or chosen[0] is None:
+        raise click.UsageError("Give one of --alert, --allow and --watch.")
+    return chosen[0]
+
+
+def _typed(expression: str) -> str:
+    from fraud_core.decisions.rule_syntax import MAX_CHARACTERS
+
+    return sys.stdin.read(MAX_CHARACTERS + 1) if expression == "-" else expression
+
+
+def _is_plain(name: str) -> bool:
+    return all(part.isidentifier() for part in name.split("."))
+
+
+COMMANDS = [rules]
