@@ -7,7 +7,6 @@ from typing import IO
 import polars as pl
 
 from fraud_core.errors import FraudError
-from fraud_core.intake.numbers import without_missing
 from fraud_core.intake.reading import Faults
 from fraud_core.intake.texts import read_text
 from fraud_core.privacy import holds_card_number, tokenise_cards, tokenise_strays
@@ -62,7 +61,7 @@ def _read(lines: Sequence[str]) -> pl.DataFrame:
     inside = written.str.extract(_QUOTED).str.replace_all('""', '"')
     rows = rows.with_columns(value=pl.coalesce(inside, written), is_quoted=inside.is_not_null())
     faults = Faults(rows["line"].cast(pl.Int64))
-    values = read_text(without_missing(rows["value"]).alias("the value"), faults)
+    values = read_text(rows["value"].alias("the value"), faults)
     if len(rejects := faults.rejects()):
         raise FraudError("Line {}: {}. The list is unchanged.".format(*rejects.row(0)))
     return rows.with_columns(value=values).drop_nulls()

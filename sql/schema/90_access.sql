@@ -10,7 +10,7 @@ DECLARE
         'claim_next_card', 'release_claims', 'card_history', 'resolve_alert', 'resolve_card'
     ];
     -- Leads also read every table and view, and call any function that only reads as its caller.
-    leads_call CONSTANT name[] := ARRAY[]::name[];
+    leads_call CONSTANT name[] := ARRAY['add_rule', 'remove_rule', 'add_to_list', 'remove_from_list'];
     person record;
 BEGIN
     BEGIN
