@@ -56,7 +56,17 @@ _FUNCTIONS: dict[type[exp.Expr], tuple[tuple[Kind, ...], Kind, Callable[..., pl.
     exp.DPipe: ((TEXT, TEXT), TEXT, operator.add),
     exp.DayOfWeekIso: ((DAY,), NUMBER, lambda day: day.dt.weekday().cast(pl.Float64)),
 }
-_FUNCTION_NAMES = ("abs", "coalesce", "floor", "isodow", "left", "length", "lower", "right", "upper")
+_FUNCTION_NAMES = (
+    "abs",
+    "coalesce",
+    "floor",
+    "isodow",
+    "left",
+    "length",
+    "lower",
+    "right",
+    "upper",
+)
 # How a written value is read, by what it is compared with. So `mcc = 0742` keeps its zero.
 _READERS: dict[Kind, Callable[[str], Any]] = {
     NUMBER: float,
@@ -91,7 +101,9 @@ class Condition:
         return rows.with_columns(self.test.fill_null(False).alias(".holds"))[".holds"]
 
 
-def read_condition(text: str, kinds: Mapping[str, Kind], lists: Collection[str] | None) -> Condition:
+def read_condition(
+    text: str, kinds: Mapping[str, Kind], lists: Collection[str] | None
+) -> Condition:
     """`kinds` has the names that it may use. Raises `Mistake`."""
     reader = _Reader(text, kinds, lists)
     reader.condition.test = reader.read_as(FLAG, rule_syntax.parse(text))
@@ -143,7 +155,9 @@ class _Reader:
             case exp.Is(expression=exp.Boolean(this=truth)):
                 return FLAG, self.read_as(FLAG, node.this).eq_missing(truth)
             case exp.Between() if not node.args.get("symmetric"):
-                _, (value, low, high) = self._alike([node.this, node.args["low"], node.args["high"]])
+                _, (value, low, high) = self._alike(
+                    [node.this, node.args["low"], node.args["high"]]
+                )
                 return FLAG, value.is_between(low, high)
             case exp.In():
                 return FLAG, self._among(node)
@@ -165,7 +179,7 @@ class _Reader:
         written = name_of(node)
         if (name := written.casefold()) not in self.kinds:
             is_value = node.arg_key in ("expression", "expressions")
-            advice = did_you_mean(name, self.kinds) or " Text goes in single quotes." * is_value
+            advice = did_you_mean(name, self.kinds) + " Text goes in single quotes." * is_value
             raise self._mistake(node, f"There is no column or feature {written}.{advice}")
         if name not in self.condition.names:
             self.condition.names.append(name)

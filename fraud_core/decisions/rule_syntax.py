@@ -66,7 +66,9 @@ def did_you_mean(name: str, names: Iterable[str], prefix: str = "") -> str:
     """A sentence with the likeliest names, after a space; or nothing."""
     names = list(names)
     likely = get_close_matches(name, names, n=1, cutoff=0.75)
-    likely = likely or [each for each in names if name in each][:3] or get_close_matches(name, names)
+    likely = (
+        likely or [each for each in names if name in each][:3] or get_close_matches(name, names)
+    )
     return f" Did you mean {' or '.join(prefix + each for each in likely)}?" if likely else ""
 
 

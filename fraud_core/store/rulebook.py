@@ -127,9 +127,7 @@ def add_to_list(
     return tx.one(int, "rulebook.add_to_list", **given, **_signed(note))
 
 
-def remove_from_list(
-    tx: Transaction, name: str, values: list[str] | None, note: str | None
-) -> int:
+def remove_from_list(tx: Transaction, name: str, values: list[str] | None, note: str | None) -> int:
     """With no `values`, the list itself goes."""
     return tx.one(int, "rulebook.remove_from_list", name=name, values=values, **_signed(note))
 

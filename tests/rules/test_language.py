@@ -101,7 +101,7 @@ def test_a_condition_means_what_it_does_in_postgresql(workspace):
         ("lag(amount) OVER () > 1", "lag", "one transaction at a time"),
         ("shop IN (SELECT shop FROM t)", "shop FROM", "one transaction at a time"),
         ("shop = read_csv('a.csv')", "read_csv", "can't use this"),
-        ("age > 1; DELETE FROM t", "DELETE", "not expected"),
+        ("age > 1; amount > 1", ";", "one condition"),
     ],
 )
 def test_a_mistake_is_refused_with_its_place(expression, place, said):

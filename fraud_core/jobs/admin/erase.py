@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fraud_core.errors import FraudError
+from fraud_core.jobs.desk import rule_editing
 from fraud_core.jobs.loading.secrets import checked_card_key
 from fraud_core.privacy import card_token
 from fraud_core.store import erasure, ledger, transactions
@@ -30,7 +31,8 @@ def erase_card(workspace: Workspace, card: str) -> Erased:
         ids = transactions.erase_card(tx, card_id)
         ledger.forget_transactions(tx, ids)
         verdicts = erasure.blank_verdicts(tx, card_id)
-        if not ids and not verdicts:
+        mentions = rule_editing.erase_card(tx, card_id)
+        if not (ids or verdicts or mentions):
             raise FraudError(
                 "Nothing is stored about that card, so nothing was erased. "
                 "Give its number, or its card_id as fraud.transactions shows it."

@@ -88,7 +88,9 @@ class Matcher:
                         found.append(own.select("row_id").filter(holds).select(rule_id, "row_id"))
         return pl.concat(found)
 
-    def _history(self, key: tuple[object, ...], spec: FeatureSpec, cutoff: Cutoff | None) -> History:
+    def _history(
+        self, key: tuple[object, ...], spec: FeatureSpec, cutoff: Cutoff | None
+    ) -> History:
         held = self._histories.get(key)
         if held is None or (held.spec, held.cutoff) != (spec, cutoff):
             self._histories[key] = History(spec, cutoff)

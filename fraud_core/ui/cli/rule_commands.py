@@ -75,10 +75,7 @@ def list_(show_all: bool) -> None:
         return
     print_table(
         ["rule", "action", "expression", "status", "until", "by", "note"],
-        (
-            (r.name, r.action, r.expression, r.status, r.until, r.added_by, r.note)
-            for r in found
-        ),
+        ((r.name, r.action, r.expression, r.status, r.until, r.added_by, r.note) for r in found),
     )
 
 
@@ -118,8 +115,10 @@ def trail(last: int | None) -> None:
 
 
 def _chosen(flags: dict[str, bool], default: "Action | None" = None) -> "Action":
-    chosen = [action for action in ACTIONS if flags[action]] or [default]
-    if len(chosen) > 1 or chosen[0] is None:
+    chosen = [action for action in ACTIONS if flags[action]]
+    if default and not chosen:
+        return default
+    if len(chosen) != 1:
         raise click.UsageError("Give one of --alert, --allow and --watch.")
     return chosen[0]
 
