@@ -24,14 +24,15 @@ def missing_days(stored: Sequence[date], night: date) -> Check:
     return Check("missing_days", "ok", f"No day is missing in the week to {night}.")
 
 
-def jump(night: date, provisional: Sequence[date]) -> Check:
+def jump(stored: Sequence[date], night: date, provisional: Sequence[date]) -> Check:
     """Stands in for `missing_days` while the clock waits."""
     message = (
         f"No transactions are stored between {night} and {provisional[0]}. The later rows are "
         f"scored, but the clock stays at {night} until two more days follow them. Deliver the "
         "missing files or, if the dates are wrong, use `fraud batches retract`."
     )
-    return Check("missing_days", "attention", message, (str(night + timedelta(1)),))
+    missing = missing_days([*stored, *provisional], provisional[-1]).subjects
+    return Check("missing_days", "attention", message, missing or (str(provisional[0]),))
 
 
 def feed(stored: Sequence[date], silent_hours: float | None, max_hours: float) -> Check:

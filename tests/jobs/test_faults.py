@@ -14,7 +14,7 @@ import pytest
 
 from fraud_core.errors import FraudError
 from fraud_core.jobs.loading.ingest import ingest_file
-from fraud_core.jobs.night import score
+from fraud_core.jobs.night import scorer
 from fraud_core.jobs.night.nightly import nightly
 from fraud_core.jobs.retraining.champions import promote
 from fraud_core.jobs.retraining.retrain import TrainingOptions, train
@@ -147,14 +147,14 @@ def test_two_nights_at_once_store_and_score_each_transaction_once(make_trained):
 def test_a_promotion_during_scoring_scores_each_transaction_once(trained, monkeypatch):
     train(trained, TrainingOptions(model="logistic"))
     ((other,),) = sql(trained, "SELECT model_id FROM fraud.models WHERE status <> 'champion'")
-    explain = score.explain
+    explain = scorer.explain
 
     def explain_while_promoting(*arguments):
-        monkeypatch.setattr(score, "explain", explain)
+        monkeypatch.setattr(scorer, "explain", explain)
         promote(trained, other)
         return explain(*arguments)
 
-    monkeypatch.setattr(score, "explain", explain_while_promoting)
+    monkeypatch.setattr(scorer, "explain", explain_while_promoting)
     nightly(deliver(trained))
     assert count(trained, "scores") == len(rows_of(14, 15))
     assert count(trained, f"scores WHERE business_day = '{day(14)}' AND model_id = '{other}'") == 0

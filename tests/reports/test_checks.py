@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fraud_core.monitoring import model_checks, upkeep_checks
-from fraud_core.monitoring.evidence import AsOf
+from fraud_core.monitoring.evidence import AsOf, StoredDay
 from fraud_core.monitoring.model_checks import Sums
 from tests.reports.traffic import day
 
@@ -110,7 +110,7 @@ def test_a_business_that_closes_at_weekends_misses_nothing():
 
 
 def test_labels_that_stop_are_noticed_after_the_gap():
-    stored = ledger(40, 10, is_covered=False)
+    stored = [StoredDay(day(n), is_covered=n < 10) for n in range(40)]
     assert upkeep_checks.labels(stored, day(23), 14).state == "ok"
     assert upkeep_checks.labels(stored, day(24), 14).state == "attention"
 

@@ -38,7 +38,7 @@ def test_awkward_text_stays_text_and_numbers_stay_numbers(workspace, run):
     header, *rows = csv.reader(io.StringIO(run("sql", "--csv", query)))
     assert header == ["'=merchant", "refund", "nothing"]
     quoted = {"=1+1", "-2+3", " @SUM(A1)"}
-    assert rows == [[f"'{name}" if name in quoted else name, "-100", ""] for name in MERCHANTS]
+    assert rows == [[f"'{name}" if name in quoted else name, "-100.00", ""] for name in MERCHANTS]
     assert all(name in run("sql", query) for name in MERCHANTS)
 
     resolve(workspace, "t0", "fraud", MERCHANTS[2])

@@ -9,7 +9,7 @@ from tests.conftest import sql
 from tests.review.desk import Row, as_a_backtest, configure, day, report, resolve, score
 
 BRIEF = "final_days = 5\n[training]\ndays = 10\n"
-NIGHTS = [1, 100, 200, 290, 300]
+NIGHTS = [1, 400, 800, 1190, 1200]
 SCORED = "WHERE transaction_id NOT LIKE 'history%'"
 
 
@@ -25,7 +25,7 @@ def days_in(workspace, table="transactions"):
 
 
 def test_old_rows_go_and_the_ledger_and_the_verdicts_stay(workspace):
-    workspace = configure(workspace, BRIEF + "[retention]\ndays = 101\n")
+    workspace = configure(workspace, BRIEF + "[retention]\ndays = 401\n")
     live(workspace, NIGHTS[:1])
     resolve(workspace, "caught 1", "fraud", "blocked")
     live(workspace, NIGHTS[1:])
@@ -35,7 +35,7 @@ def test_old_rows_go_and_the_ledger_and_the_verdicts_stay(workspace):
 
     apply_retention(workspace)
     for table in ("transactions", "scores", "alerts", "labels", "backtest_scores"):
-        assert days_in(workspace, table) == [200, 290, 300]
+        assert days_in(workspace, table) == [800, 1190, 1200]
     assert sql(workspace, "SELECT * FROM fraud.savings_reports") == before
     assert sql(workspace, "SELECT note FROM fraud.review_trail") == [("blocked",)]
 
@@ -49,10 +49,10 @@ def test_old_rows_go_and_the_ledger_and_the_verdicts_stay(workspace):
 @pytest.mark.parametrize(
     ("settings", "kept", "reason"),
     [
-        (BRIEF, [290, 300], "for training"),
-        ("final_days = 5\n[training]\ndays = 80\n", [200, 290, 300], "for training"),
-        ("final_days = 201\n[training]\ndays = 10\n", [100, 200, 290, 300], "not final"),
-        (BRIEF + "[review]\nexpire_days = 101\n", [200, 290, 300], "in the queue"),
+        (BRIEF, [1190, 1200], "for training"),
+        ("final_days = 5\n[training]\ndays = 250\n", [800, 1190, 1200], "for training"),
+        ("final_days = 801\n[training]\ndays = 10\n", [400, 800, 1190, 1200], "not final"),
+        (BRIEF + "[review]\nexpire_days = 401\n", [800, 1190, 1200], "in the queue"),
     ],
 )
 def test_retention_spares_what_is_still_needed(workspace, caplog, settings, kept, reason):
@@ -70,9 +70,9 @@ def test_nothing_goes_while_no_labels_cover_it_or_it_awaits_a_score(workspace):
     apply_retention(workspace)
     assert days_in(workspace) == NIGHTS
     report(workspace)
-    sql(workspace, "UPDATE fraud.parts SET state = 'waiting' WHERE business_day = %s", day(200))
+    sql(workspace, "UPDATE fraud.parts SET state = 'waiting' WHERE business_day = %s", day(800))
     apply_retention(workspace)
-    assert days_in(workspace) == [200, 290, 300]
+    assert days_in(workspace) == [800, 1190, 1200]
 
 
 def test_by_default_nothing_is_removed(workspace):

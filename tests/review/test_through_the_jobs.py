@@ -46,7 +46,7 @@ def make_trained(make_workspace, trained_once):
     return lambda more="": make_workspace(SETTINGS + more, copy_of=trained_once)
 
 
-def test_a_fraud_verdict_raises_its_merchants_risk_the_next_night(make_trained):
+def test_a_verdict_reaches_its_merchants_features_the_next_night(make_trained):
     def risk_after(verdict):
         workspace = make_trained()
         night(workspace, unlabelled(HISTORY_DAYS))
@@ -60,9 +60,9 @@ def test_a_fraud_verdict_raises_its_merchants_risk_the_next_night(make_trained):
         score_pending(workspace)
         last = "SELECT sample FROM fraud.scorings ORDER BY part_id DESC LIMIT 1"
         features = bulk.from_blob(sql(workspace, last)[0].sample)
-        return features["merchant.fraud_rate_7d"].item()
+        return features["merchant.verdict_share"].item()
 
-    assert risk_after("fraud") > risk_after(None)
+    assert (risk_after("fraud"), risk_after("genuine"), risk_after(None)) == (1, 0, None)
 
 
 def test_an_erased_card_is_gone_and_no_total_changes_then_or_later(make_trained):
@@ -111,7 +111,7 @@ def test_nights_go_on_after_retention_and_a_removed_day_is_not_counted_twice(mak
     def later(number):
         return rows_of(number).with_columns(pl.col("time") + timedelta(200))
 
-    for rows in (rows_of(HISTORY_DAYS), later(HISTORY_DAYS + 1), later(HISTORY_DAYS + 4)):
+    for rows in (rows_of(HISTORY_DAYS), *(later(HISTORY_DAYS + n) for n in range(1, 5))):
         night(workspace, rows)
     before = ledger_of(workspace)
     apply_retention(workspace)

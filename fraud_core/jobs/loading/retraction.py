@@ -100,7 +100,7 @@ def _preview(tx: Transaction, batch_id: int) -> Preview:
 
     kept_from = facts.kept_from(tx)
     scored_with = {terms.model_id for terms in scores.terms(tx).values()}
-    lookback = max((m.spec.lookback_days for m in models if m.model_id in scored_with), default=1)
+    lookback = max((m.spec.memory_days for m in models if m.model_id in scored_with), default=1)
     needed = [*reach.own_days, *(day - timedelta(lookback - 1) for day in reach.days_to_rescore)]
     if min(needed, default=kept_from) < kept_from:
         raise FraudError(
@@ -109,7 +109,7 @@ def _preview(tx: Transaction, batch_id: int) -> Preview:
         )
 
     def has_learned(model: StoredModel) -> bool:
-        first = model.provenance.first_day - timedelta(model.spec.lookback_days)
+        first = model.provenance.first_day - timedelta(model.spec.memory_days)
         was_read = batch_id <= model.provenance.last_batch_id
         return was_read and any(first <= day <= model.provenance.last_day for day in reach.days)
 

@@ -74,7 +74,7 @@ class Assessment:
     def _missing_days(self, night: date) -> Check:
         clock = self._clock
         if clock.night and clock.provisional and night >= (self.night or night):
-            return upkeep_checks.jump(clock.night, clock.provisional)
+            return upkeep_checks.jump(self._days, clock.night, clock.provisional)
         return upkeep_checks.missing_days(self._days, night)
 
     def _given(self, *checks: Check) -> list[Check]:

@@ -39,7 +39,7 @@ def _first_day_needed(tx: Transaction, settings: Settings, first_stored: date) -
     first = ledger.needs(tx, first_stored)
     if first.last_mature is None:
         return first_stored, "since no labels cover them yet"
-    lookback = FeatureSpec.of(settings).lookback_days - 1
+    lookback = FeatureSpec.of(settings).memory_days - 1
     needs = [
         (first.last_mature, settings.training.days - 1 + lookback, "for training (training.days)"),
         (first.unscored, lookback, "for transactions that await a score"),
