@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.papers import study
 from benchmarks.papers.study import Cell, Figures, Results
+from fraud_core.models.predictor import in_batches
 from fraud_core.models.resampling import resample
 from fraud_core.models.rows import Rows, sigmoid
 from fraud_core.models.scaling import Scaler
-from fraud_core.models.scorer import in_batches
 from fraud_core.models.thinning import thin
 from fraud_core.models.zoo import MODELS
 

@@ -22,7 +22,7 @@ DECISIVE = [(0.9, 0.9)]
 DECISIVE_FOR_A_STATUS = [*DECISIVE, (0.98, 0.6), (0.75, 0.98)]
 
 
-def giveaway_columns(
+def leaking_columns(
     columns: pl.DataFrame, is_fraud: Flags | pl.Series, weight: Floats | pl.Series | None = None
 ) -> dict[str, str]:
     """Why each column that all but determines the label does so. Rows come oldest first.

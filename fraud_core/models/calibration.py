@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from fraud_core.arrays import Flags, Floats
-from fraud_core.models.rows import require_both_classes, sigmoid, tamed
+from fraud_core.models.rows import log_tails, require_both_classes, sigmoid
 
 LEAST_FRAUDS = 2
 STRAIGHT_WITHIN = 12.0  # log-odds from the centre, so that no wild score steers the fit
@@ -35,7 +35,7 @@ class Calibrator(BaseModel):
     def terms(self, raw: Floats, loss: Floats) -> list[Floats]:
         """A constant; a ramp for each stretch between knots, whose coefficient is the curve's
         slope there; then any terms of the amount."""
-        z = _tamed(raw, self.centre)
+        z = _centred(raw, self.centre)
         beyond = [np.logaddexp(0, 2 * (z - knot)) / 2 for knot in self.knots]
         ramps = [a - b for a, b in zip([z, *beyond], [*beyond, 0 * z], strict=True)]
         terms = [np.ones(len(z)), *ramps]
@@ -51,7 +51,7 @@ def fit_calibrator(raw: Floats, is_fraud: Flags, loss: Floats, weight: Floats) -
     """`raw` must come from rows that the model did not train on, weighted to the true rate."""
     require_both_classes(is_fraud, LEAST_FRAUDS, "calibration")
     centre = float(np.quantile(raw[is_fraud], 0.25))
-    plain = Calibrator(centre=centre, knots=_knots(_tamed(raw[is_fraud], centre)))
+    plain = Calibrator(centre=centre, knots=_knots(_centred(raw[is_fraud], centre)))
     cap = float(np.quantile(loss[is_fraud], 0.99))
     plain, plain_cost = _fitted(plain, raw, is_fraud, loss, weight)
     if cap <= 0:
@@ -61,8 +61,8 @@ def fit_calibrator(raw: Floats, is_fraud: Flags, loss: Floats, weight: Floats) -
     return with_amount if plain_cost - cost > AMOUNT_EVIDENCE else plain
 
 
-def _tamed(raw: Floats, centre: float) -> Floats:
-    return tamed(np.asarray(raw, np.float64) - centre, STRAIGHT_WITHIN)
+def _centred(raw: Floats, centre: float) -> Floats:
+    return log_tails(np.asarray(raw, np.float64) - centre, STRAIGHT_WITHIN)
 
 
 def _knots(fraud_scores: Floats) -> list[float]:

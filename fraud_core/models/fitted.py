@@ -8,9 +8,9 @@ import polars as pl
 
 from fraud_core.arrays import Floats
 from fraud_core.models.encoding import Encoder
+from fraud_core.models.predictor import Predictor
 from fraud_core.models.rows import Matrix
 from fraud_core.models.scaling import Scaler
-from fraud_core.models.scorer import Scorer
 
 CHUNK_ROWS = 50_000
 
@@ -19,7 +19,7 @@ CHUNK_ROWS = 50_000
 class Member:
     encoder: Encoder
     scaler: Scaler | None
-    scorer: Scorer
+    scorer: Predictor
     shift: float  # from the odds of fraud that the model was shown back to the true ones
 
     def raw_score(self, features: pl.DataFrame) -> Floats:

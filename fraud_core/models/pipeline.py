@@ -10,10 +10,10 @@ import polars as pl
 from fraud_core.arrays import Flags, Floats
 from fraud_core.models.encoding import Encoder
 from fraud_core.models.fitted import Fitted, Member
+from fraud_core.models.predictor import Predictor
 from fraud_core.models.recipe import Recipe
 from fraud_core.models.rows import CannotFit, Rows, require_both_classes
 from fraud_core.models.scaling import Scaler
-from fraud_core.models.scorer import Scorer
 from fraud_core.models.sizing import WIDEST, grown
 from fraud_core.models.zoo import MODELS
 from fraud_core.settings.money import Costs
@@ -132,7 +132,7 @@ def _selected(
     return encoder.only(kept), rows.columns(columns), held_back.columns(columns)
 
 
-def _learn(recipe: Recipe, rows: Rows, seed: int, params: dict[str, Any]) -> Scorer:
+def _learn(recipe: Recipe, rows: Rows, seed: int, params: dict[str, Any]) -> Predictor:
     learner = pkgutil.resolve_name(f"{__package__}.learners.{MODELS[recipe.model].learner}")
     try:
         return learner(rows, seed, **params)

@@ -73,7 +73,7 @@ def sigmoid(log_odds: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -log_odds))
 
 
-def tamed(values: Floats, straight_within: float) -> Floats:
+def log_tails(values: Floats, straight_within: float) -> Floats:
     """Nearly unchanged close to 0; further out, growing like a logarithm."""
     return straight_within * np.arcsinh(values / straight_within)
 

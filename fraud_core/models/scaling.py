@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from fraud_core.arrays import Flags
-from fraud_core.models.rows import Matrix, Positions, Rows, tamed
+from fraud_core.models.rows import Matrix, Positions, Rows, log_tails
 
 SAMPLE_ROWS = 10_000
 STRAIGHT_WITHIN = 3.0  # spreads from the centre
@@ -53,7 +53,9 @@ class Scaler(BaseModel):
         with np.errstate(over="ignore"):
             z = (x - np.array(self.centre, np.float32)) / spread
         z[gaps] = 0
-        values = np.clip(tamed(z, STRAIGHT_WITHIN) if self.tame_tails else z, -FURTHEST, FURTHEST)
+        values = np.clip(
+            log_tails(z, STRAIGHT_WITHIN) if self.tame_tails else z, -FURTHEST, FURTHEST
+        )
         unusual = gaps[:, self.gappy] != np.array(self.usually_missing, bool)
         return np.hstack([values, unusual], dtype=np.float32)
 

@@ -5,7 +5,7 @@ import json
 from fraud_core.errors import CannotTrain
 from fraud_core.features.aggregate import WINDOWS
 from fraud_core.features.catalogue import describe
-from fraud_core.features.leakage import giveaway_columns
+from fraud_core.features.leakage import leaking_columns
 from fraud_core.settings import Settings
 from fraud_core.settings.data import stored_name
 from fraud_core.training.dataset import TrainingSet
@@ -21,7 +21,7 @@ def refuse_leaking_columns(data: TrainingSet, settings: Settings) -> None:
     suspects = {c: f for c, f in shown_by.items() if c not in allowed and f in data.features}
 
     columns = data.features.select(list(suspects.values()))
-    found = giveaway_columns(columns, data.rows["is_fraud"], data.rows["weight"])
+    found = leaking_columns(columns, data.rows["is_fraud"], data.rows["weight"])
     if refused := {column: found[name] for column, name in suspects.items() if name in found}:
         raise CannotTrain(
             "".join(

@@ -5,11 +5,14 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
+from fraud_core.features.families import of_memory
+from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.admin.erase import erase_card
+from fraud_core.jobs.history import History
 from fraud_core.jobs.night.bookkeeping import update_ledger
 from fraud_core.jobs.night.retention import apply_retention
 from fraud_core.jobs.night.score import score_pending
-from fraud_core.store import bulk
+from fraud_core.store import parts
 from tests.conftest import sql
 from tests.jobs import traffic
 from tests.jobs.traffic import HISTORY_DAYS, chargebacks, ingest, label, rows_of
@@ -58,8 +61,11 @@ def test_a_verdict_reaches_its_merchants_features_the_next_night(make_trained):
             workspace, unlabelled(HISTORY_DAYS + 1)[:1].with_columns(merchant=merchant), accept=True
         )
         score_pending(workspace)
-        last = "SELECT sample FROM fraud.scorings ORDER BY part_id DESC LIMIT 1"
-        features = bulk.from_blob(sql(workspace, last)[0].sample)
+        history = History(FeatureSpec.of(workspace.settings).adding(of_memory(("merchant",))))
+        today = traffic.day(HISTORY_DAYS + 1)
+        with workspace.transaction() as tx:
+            rows = history.read_rows(tx, parts.between(tx, today, today))
+            features = history.features(tx, rows, history.read_labels(tx, today, today))
         return features["merchant.verdict_share"].item()
 
     assert (risk_after("fraud"), risk_after("genuine"), risk_after(None)) == (1, 0, None)

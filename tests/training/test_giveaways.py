@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fraud_core.features.leakage import giveaway_columns
+from fraud_core.features.leakage import leaking_columns
 from tests.conftest import outside_data
 
 SIZE = 20_000
@@ -40,17 +40,17 @@ HONEST = {
 
 
 def test_columns_that_all_but_determine_the_label_are_found_and_no_others():
-    assert list(giveaway_columns(pl.DataFrame(GIVEAWAYS | HONEST), FRAUD)) == list(GIVEAWAYS)
+    assert list(leaking_columns(pl.DataFrame(GIVEAWAYS | HONEST), FRAUD)) == list(GIVEAWAYS)
 
 
 def test_a_sample_is_judged_at_the_true_fraud_rate():
     column = pl.DataFrame({"status": GIVEAWAYS["a status with other disputes"]})
-    assert not giveaway_columns(column, FRAUD, np.where(FRAUD, 1, 50))
+    assert not leaking_columns(column, FRAUD, np.where(FRAUD, 1, 50))
 
 
 def test_a_handful_of_frauds_proves_nothing():
     few = np.arange(SIZE) < 4
-    assert not giveaway_columns(pl.DataFrame({"early": few}), few)
+    assert not leaking_columns(pl.DataFrame({"early": few}), few)
 
 
 @pytest.mark.parametrize("genuine", [500, 60_000])
@@ -59,4 +59,4 @@ def test_the_strong_columns_of_the_ulb_data_are_honest(genuine):
         outside_data("ulb_creditcard.csv.gz"), columns=["V10", "V12", "V14", "V17", "Class"]
     )
     rows = rows.filter((pl.col("Class") == 1) | (pl.int_range(pl.len()).shuffle(0) < genuine))
-    assert not giveaway_columns(rows.drop("Class"), rows["Class"] == 1)
+    assert not leaking_columns(rows.drop("Class"), rows["Class"] == 1)

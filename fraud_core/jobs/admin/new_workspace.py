@@ -12,7 +12,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from fraud_core.errors import FraudError, Refused
-from fraud_core.features.leakage import giveaway_columns
+from fraud_core.features.leakage import leaking_columns
 from fraud_core.intake.conventions import Undecided
 from fraud_core.intake.header import TableRequest
 from fraud_core.intake.ids import are_long_numbers, hold_card_numbers
@@ -96,7 +96,7 @@ def _try_out(guess: Guess, sample: Path, scratch: Path) -> dict[str, str]:
             "among them, set file.plain_ids = false."
         )
     if reading.has_labels:
-        _leave_out_giveaways(guess, reading.rows)
+        _leave_out_leaks(guess, reading.rows)
     return _summary(reading)
 
 
@@ -124,13 +124,13 @@ def _days_covered(rows: pl.DataFrame) -> int:
     return rows.select((day.max() - day.min()).dt.total_days().fill_null(0) + 1).item()
 
 
-def _leave_out_giveaways(guess: Guess, rows: pl.DataFrame) -> None:
+def _leave_out_leaks(guess: Guess, rows: pl.DataFrame) -> None:
     headers = {stored_name(name): name for role in FEATURE_LISTS for name in guess.columns[role]}
     step = len(rows) // GENUINE_ROWS_TO_COMPARE + 1
     rows = rows.filter(pl.col("is_fraud") | (pl.int_range(pl.len()) % step == 0))
     rows = rows.sort("occurred_at")
     weight = rows["is_fraud"].replace_strict({True: 1.0, False: float(step)})
-    for name, why in giveaway_columns(rows.select(*headers), rows["is_fraud"], weight).items():
+    for name, why in leaking_columns(rows.select(*headers), rows["is_fraud"], weight).items():
         guess.leave_out(headers[name], f"gives the answer away: {why}")
 
 

@@ -3,6 +3,7 @@
 import logging
 from datetime import date, timedelta
 
+from fraud_core.features.aggregate import MEMORY_DAYS
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.settings import Settings
 from fraud_core.store import ledger, nights, transactions
@@ -39,7 +40,7 @@ def _first_day_needed(tx: Transaction, settings: Settings, first_stored: date) -
     first = ledger.needs(tx, first_stored)
     if first.last_mature is None:
         return first_stored, "since no labels cover them yet"
-    lookback = FeatureSpec.of(settings).memory_days - 1
+    lookback = max(FeatureSpec.of(settings).lookback_days, MEMORY_DAYS) - 1
     needs = [
         (first.last_mature, settings.training.days - 1 + lookback, "for training (training.days)"),
         (first.unscored, lookback, "for transactions that await a score"),

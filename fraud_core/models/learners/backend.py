@@ -3,7 +3,7 @@
 import os
 from tempfile import TemporaryDirectory
 
-from fraud_core.models.scorer import threads
+from fraud_core.models.predictor import threads
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ["KERAS_HOME"] = os.devnull  # or it writes a settings file under ~/.keras

@@ -3,11 +3,11 @@ from typing import Any, Self
 import catboost
 
 from fraud_core.arrays import Floats
+from fraud_core.models.predictor import Predictor, sum_by_feature, threads
 from fraud_core.models.rows import Matrix, Positions, Rows
-from fraud_core.models.scorer import Scorer, sum_by_feature, threads
 
 
-class SymmetricTrees(Scorer):
+class SymmetricTrees(Predictor):
     suffix = "cbm"
 
     def __init__(self, model: catboost.CatBoost) -> None:

@@ -9,15 +9,15 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 from fraud_core.arrays import Floats
-from fraud_core.models.rows import Matrix, Rows, logit, tamed
-from fraud_core.models.scorer import Scorer
+from fraud_core.models.predictor import Predictor
+from fraud_core.models.rows import Matrix, Rows, log_tails, logit
 
 # Beyond the estimators and arrays that skops itself trusts. Any other type refuses the load.
 TRUSTED = ["sklearn.tree._tree.Tree"]
 BELIEVED_WITHIN = 4.0  # Gaussian models claim log-odds in the thousands
 
 
-class Estimator(Scorer):
+class Estimator(Predictor):
     suffix = "skops"
 
     def __init__(self, estimator: Any) -> None:
@@ -28,12 +28,12 @@ class Estimator(Scorer):
         match model := self.estimator:
             case GaussianNB():
                 genuine, fraud = model.predict_joint_log_proba(wide).T
-                return tamed(fraud - genuine, BELIEVED_WITHIN)
+                return log_tails(fraud - genuine, BELIEVED_WITHIN)
             case KNeighborsClassifier():
                 return logit(model.predict_proba(wide)[:, 1], 0.5 / model.n_neighbors)
             case AdaBoostClassifier():
                 return model.decision_function(x) * model.estimator_weights_.sum() / 2
-        return tamed(model.decision_function(wide), BELIEVED_WITHIN)
+        return log_tails(model.decision_function(wide), BELIEVED_WITHIN)
 
     def to_bytes(self) -> bytes:
         import skops.io

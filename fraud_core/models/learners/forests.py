@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from fraud_core.models.learners.xgb import ShareTrees
+from fraud_core.models.predictor import threads
 from fraud_core.models.rows import Rows
-from fraud_core.models.scorer import threads
 
 NO_PARENT = 2**31 - 1
 

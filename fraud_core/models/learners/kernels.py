@@ -11,15 +11,15 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC
 
 from fraud_core.arrays import Floats
+from fraud_core.models.predictor import Predictor, in_batches
 from fraud_core.models.rows import Matrix, Rows
-from fraud_core.models.scorer import Scorer, in_batches
 from fraud_core.models.zoo import KERNEL_ROWS
 
 BATCH_ROWS = 2_000
 
 
 @dataclass(frozen=True)
-class SupportVectors(Scorer):
+class SupportVectors(Predictor):
     suffix = "svm.npz"
 
     kernel: str

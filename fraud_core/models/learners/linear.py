@@ -4,11 +4,11 @@ from typing import Self
 import numpy as np
 
 from fraud_core.arrays import Floats
+from fraud_core.models.predictor import Predictor, sum_by_feature
 from fraud_core.models.rows import Matrix, Positions, Rows
-from fraud_core.models.scorer import Scorer, sum_by_feature
 
 
-class Linear(Scorer):
+class Linear(Predictor):
     suffix = "linear.json"
 
     def __init__(self, weights: list[float], intercept: float) -> None:

@@ -10,15 +10,15 @@ import numpy as np
 from fraud_core.arrays import Floats
 from fraud_core.models.learners import architectures, kernels
 from fraud_core.models.learners.backend import keras
+from fraud_core.models.predictor import Predictor, in_batches
 from fraud_core.models.rows import Matrix, Rows
-from fraud_core.models.scorer import Scorer, in_batches
 from fraud_core.models.zoo import KERNEL_ROWS
 
 BATCH_CELLS = 30_000  # a convolution holds 256 numbers for each
 
 
 @dataclass(frozen=True)
-class Network(Scorer):
+class Network(Predictor):
     suffix = "keras.npz"
 
     model: Any
@@ -44,7 +44,7 @@ class Network(Scorer):
 
 
 @dataclass(frozen=True)
-class NetworkWithSvm(Scorer):
+class NetworkWithSvm(Predictor):
     suffix = "keras_svm.npz"
 
     extractor: Network

@@ -4,14 +4,14 @@ import numpy as np
 import xgboost
 
 from fraud_core.arrays import Floats
+from fraud_core.models.predictor import Predictor, sum_by_feature
 from fraud_core.models.rows import Matrix, Positions, Rows, logit
-from fraud_core.models.scorer import Scorer, sum_by_feature
 from fraud_core.models.sizing import MANY_FRAUDS
 
 LEAST_SHARE = 1e-4
 
 
-class Trees(Scorer):
+class Trees(Predictor):
     suffix = "ubj"
 
     def __init__(self, booster: xgboost.Booster) -> None:

@@ -13,7 +13,7 @@ from fraud_core.models.rows import Matrix, Positions
 OCCLUDED_FEATURES = 16
 
 
-class Scorer(ABC):
+class Predictor(ABC):
     suffix: ClassVar[str]  # of its file in a bundle, which decides the class that reads it
 
     @abstractmethod
