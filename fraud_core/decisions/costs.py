@@ -1,8 +1,10 @@
 """Money: what a fraud loses, and what an alert saves."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fraud_core.arrays import Flags, Floats
 from fraud_core.settings.money import Costs
@@ -37,15 +39,41 @@ class Savings:
         return 1 - (self.cost_of_no_alerts - self.saved) / plain if plain > 0 else None
 
 
+@dataclass(frozen=True)
+class Payers:
+    """One row of each case pays for its review. These say which, where cases have several."""
+
+    of_alerts: Flags
+    of_all: Flags  # if every row that could lose money were alerted
+
+    @classmethod
+    def among(cls, case: ArrayLike, is_alerted: Flags, loss: Floats) -> Self:
+        return cls(first_of_case(case, is_alerted), first_of_case(case, loss > 0))
+
+
+def first_of_case(case: ArrayLike, is_member: Flags) -> Flags:
+    members = np.flatnonzero(is_member)
+    is_first = np.zeros(len(is_member), bool)
+    is_first[members[np.unique(np.asarray(case)[members], return_index=True)[1]]] = True
+    return is_first
+
+
+def saved_by_row(is_fraud: Flags, loss: Floats, costs: Costs, pays: Flags | bool = True) -> Floats:
+    """What each row saves if it is reviewed."""
+    return is_fraud * loss * costs.recovery_rate - pays * costs.review
+
+
 def savings(
     reviewed: Flags | Floats,
     is_fraud: Flags,
     loss: Floats,
     costs: Costs,
     weight: Floats | None = None,
+    payers: Payers | None = None,
 ) -> Savings:
     """A sampled row stands for `weight` transactions, of which a share may be `reviewed`."""
     weight = np.ones(len(loss)) if weight is None else weight
-    gain = weight * expected_saving(is_fraud, loss, costs)
+    gain = weight * saved_by_row(is_fraud, loss, costs, payers.of_alerts if payers else True)
+    of_all = weight * saved_by_row(is_fraud, loss, costs, payers.of_all if payers else True)
     no_alerts = float((weight * loss)[is_fraud].sum())
-    return Savings(float(gain @ reviewed), no_alerts, no_alerts - float(gain[loss > 0].sum()))
+    return Savings(float(gain @ reviewed), no_alerts, no_alerts - float(of_all[loss > 0].sum()))

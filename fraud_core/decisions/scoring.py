@@ -1,4 +1,4 @@
-"""Features become probabilities, and probabilities alerts."""
+"""Features become probabilities, which `Policy.raised` turns into alerts."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,7 @@ def net_loss(rows: pl.DataFrame, prices: Costs) -> Floats:
 def decide(
     rows: pl.DataFrame, features: pl.DataFrame, model: Model, policy: Policy
 ) -> pl.DataFrame:
-    """`rows`, with their loss, probability, expected_saving and is_alert."""
+    """`rows`, with their loss, probability and expected_saving, and nothing in override yet."""
     amount, approved = rows["amount"].to_numpy(), rows["approved"].to_numpy()
     loss = net_loss(rows, policy.costs)
     # A calibrator may use the loss, which must then mean what it did in training.
@@ -43,5 +43,6 @@ def decide(
         loss=loss,
         probability=probability,
         expected_saving=costs.expected_saving(probability, loss, policy.costs),
-        is_alert=policy.alerts(probability, loss, model.tuned_threshold),
+        tuned_threshold=pl.lit(model.tuned_threshold, pl.Float64),
+        override=pl.lit(None, pl.String),
     )

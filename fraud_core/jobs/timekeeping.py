@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import date
 
 from fraud_core.settings import Settings
-from fraud_core.store import amendments, labels, ledger, nights, parts
+from fraud_core.store import amendments, blocks, labels, ledger, nights, parts
 from fraud_core.store.database import Transaction
 from fraud_core.timeline import coverage, knowledge, maturity
 from fraud_core.timeline.arrivals import Part
@@ -44,6 +44,7 @@ def begin_night(tx: Transaction, cutoff: Cutoff) -> None:
     parts.make_rows_due(tx, amendments.raised_rows(tx, known, cutoff))
     nights.add(tx, moved, cutoff)
     nights.date_arrivals(tx, known, cutoff, first_night, moved)
+    blocks.date_arrivals(tx, known, cutoff, first_night or min(to_score))
 
 
 def expected_first_night(tx: Transaction, days: Collection[date]) -> date | None:

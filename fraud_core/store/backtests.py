@@ -25,7 +25,7 @@ class Backtest:
 
 def add(tx: Transaction, backtest: Backtest, policy: Policy, results: pl.DataFrame) -> int:
     """Record it, and drop the scores of the one before. Returns its id."""
-    terms = policy.costs.model_dump() | {"daily_capacity": policy.daily_capacity}
+    terms = dict(policy.costs) | {"daily_capacity": policy.daily_capacity}
     backtest_id = tx.one(int, "backtests.add", **vars(backtest), **terms)
     if len(results):
         bulk.copy_in(tx, "fraud.backtest_results", _with_id(results, backtest_id))

@@ -19,7 +19,7 @@ Setting = int | float | str | list[str] | None
 @dataclass(frozen=True)
 class Capacity:
     capacity: int | None
-    erased: int  # alerts within it whose rows are gone
+    erased: int  # cases within it whose rows are gone
 
 
 @dataclass(frozen=True)
@@ -69,21 +69,26 @@ def capacity(tx: Transaction, day: date) -> Capacity:
 
 
 def alerts_to_place(tx: Transaction, day: date) -> pl.DataFrame:
-    """For `policy.places`, with the place that each has now."""
+    """For `policy.into_cases`, with where each stands now."""
     lock(tx)
     schema = {
         "transaction_id": pl.String,
+        "case": pl.String,
         "expected_saving": pl.Float64,
+        "goes_first": pl.Boolean,
+        "review_cost": pl.Float64,
         "in_hindsight": pl.Boolean,
         "kept_place": pl.Int64,
         "place": pl.Int64,
+        "case_saving": pl.Float64,
+        "case_goes_first": pl.Boolean,
     }
     return bulk.copy_out(tx, "ledger.alerts_to_place", schema, day=day)
 
 
 def place_alerts(tx: Transaction, day: date, moved: pl.DataFrame) -> None:
-    ids, places, overflow = (moved[name].to_list() for name in moved.columns)
-    tx.execute("ledger.place_alerts", day=day, ids=ids, places=places, overflow=overflow)
+    """`moved` has transaction_id, place, is_overflow, case_saving and case_goes_first."""
+    tx.execute("ledger.place_alerts", day=day, **moved.to_dict(as_series=False))
 
 
 def restore_verdicts(tx: Transaction, day: date) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from fraud_core.decisions import costs
+from fraud_core.decisions.policy import Policy
 from fraud_core.decisions.scoring import net_loss
 from fraud_core.errors import CannotTrain
 from fraud_core.features.aggregate import CARD
@@ -87,7 +88,7 @@ def assemble(
     rows = _sample(mature, nights, settings)
     folds, gap = forward_folds(rows, mature.labels, mature.maturity_days, settings.training.folds)
     specs = feature_search.search(FeatureSpec.of(settings), rows, folds, settings)
-    rows, folds = _within_budget(rows, folds, len(specs[-1].aggregates), settings.training.seed)
+    rows, folds = _within_budget(rows, folds, len(specs[-1].aggregates), settings)
     describe = describer(specs[-1])
     features = _described(rows, describe)
     young = [_young(night, describe, settings) for night in young_nights]
@@ -133,7 +134,10 @@ def card_numbers() -> pl.Expr:
 
 
 def _sample(mature: MatureRows, nights: Iterable[pl.DataFrame], settings: Settings) -> pl.DataFrame:
-    """Each class drawn evenly and weighted back, oldest first."""
+    """Each class drawn evenly and weighted back, oldest first.
+
+    Rows that one review would cover are drawn together, so that validation can price that review.
+    """
     frauds = len(mature.frauds)
     if frauds == mature.transactions:
         raise CannotTrain("Every mature transaction is labelled fraud. Check columns.label.")
@@ -144,9 +148,10 @@ def _sample(mature: MatureRows, nights: Iterable[pl.DataFrame], settings: Settin
     for rows in nights:
         rows = rows.sort("occurred_at", "transaction_id")
         rows = rows.with_columns(is_fraud=mature.known.is_fraud())
-        rate = np.where(rows["is_fraud"], fraud_rate, genuine_rate)
+        case = Policy.of(settings).cases(rows).to_numpy()
+        rate = np.where(np.bincount(case, rows["is_fraud"])[case], fraud_rate, genuine_rate)
         seed = [settings.training.seed, rows["business_day"][0].toordinal()]
-        is_drawn = np.random.default_rng(seed).random(len(rows)) < rate
+        is_drawn = np.random.default_rng(seed).random(len(rows))[case] < rate
         samples.append(rows.with_columns(weight=1 / rate).filter(is_drawn))
     rows = pl.concat(samples).sort("occurred_at", "transaction_id")
     loss = costs.loss(rows["amount"].to_numpy(), rows["approved"].to_numpy(), settings.costs)
@@ -155,17 +160,23 @@ def _sample(mature: MatureRows, nights: Iterable[pl.DataFrame], settings: Settin
 
 
 def _within_budget(
-    rows: pl.DataFrame, folds: tuple[Fold, ...], width: int, seed: int
+    rows: pl.DataFrame, folds: tuple[Fold, ...], width: int, settings: Settings
 ) -> tuple[pl.DataFrame, tuple[Fold, ...]]:
     """Where features are many, fewer rows fit in memory: frauds first, then by their stake."""
-    stake, is_fraud = rows["stake"].to_numpy(), rows["is_fraud"].to_numpy()
+    case = np.unique(Policy.of(settings).cases(rows), return_inverse=True)[1]
+    size, stake = np.bincount(case), np.bincount(case, rows["stake"]).astype(float)
+    has_fraud = np.bincount(case, rows["is_fraud"]) > 0
     room = MAX_CELLS // width
-    frauds, genuine = np.flatnonzero(is_fraud), np.flatnonzero(~is_fraud)
-    for_frauds = min(len(frauds), max(room // 2, room - len(genuine)))
-    boost = np.zeros(len(rows))
+    frauds, genuine = np.flatnonzero(has_fraud), np.flatnonzero(~has_fraud)
+    for_frauds = min(size[frauds].sum(), max(room // 2, room - size[genuine].sum()))
+    of_case = np.zeros(len(size))
     for members, places in ((frauds, for_frauds), (genuine, room - for_frauds)):
-        drawn, by = draw(stake[members], places, seed)
-        boost[members[drawn]] = by
+        fitting = len(members)
+        if size[members].sum() > places:  # larger cases have more at stake, and are drawn more
+            fitting = round(places / np.average(size[members], weights=stake[members]))
+        drawn, by = draw(stake[members], fitting, settings.training.seed)
+        of_case[members[drawn]] = by
+    boost = of_case[case]
     kept = boost > 0
     rows = rows.with_columns(pl.col("weight") * boost).filter(kept)
     return rows, tuple(fold.only(kept) for fold in folds)

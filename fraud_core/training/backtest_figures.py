@@ -32,22 +32,32 @@ def measure_backtest(
 
     A day has card, is_fraud, loss, probability, is_alert and above_threshold.
     """
-    frauds = [day.filter("is_fraud") for day in read_days()]
+    frauds = [_with_payers(day, prices).filter("is_fraud") for day in read_days()]
     if not frauds:
         return pl.DataFrame(schema=RESULT)
     tallies = {name: _Tally(pl.concat(frauds), name, top_k) for name in STRATEGIES}
     for day in read_days():
+        priced = _with_payers(day, prices)
         for tally in tallies.values():
-            tally.add(day)
+            tally.add(priced)
     results = [(name, *each) for name, tally in tallies.items() for each in tally.figures(prices)]
     return pl.DataFrame(results, RESULT, orient="row")
+
+
+def _with_payers(day: pl.DataFrame, prices: Costs) -> pl.DataFrame:
+    """Which row of each case pays for its review: under each strategy, and if all were alerted."""
+    case = day["card"].rank("dense") if prices.per == "card" else np.arange(len(day))
+    chosen = {f"pays_{name}": each["alerted"] for name, each in STRATEGIES.items()}
+    members = day.with_columns(**chosen, pays_of_all=pl.col("loss") > 0)[[*chosen, "pays_of_all"]]
+    return day.with_columns(**{m.name: costs.first_of_case(case, m.to_numpy()) for m in members})
 
 
 class _Tally:
     """What one strategy's figures need of the days so far."""
 
     def __init__(self, frauds: pl.DataFrame, strategy: str, top_k: int) -> None:
-        self._columns, self._top_k = STRATEGIES[strategy], top_k
+        self._columns = STRATEGIES[strategy] | {"pays": pl.col(f"pays_{strategy}")}
+        self._top_k = top_k
         self._random = np.random.default_rng(0)
         self._frauds = self._view(frauds).with_columns(weight=1.0)
         self._levels = self._frauds["score"].drop_nulls().unique().sort().to_numpy()
@@ -78,7 +88,7 @@ class _Tally:
             yield "card_precision", np.mean(daily), *interval
 
     def _view(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.select("card", "is_fraud", "loss", **self._columns)
+        return rows.select("card", "is_fraud", "loss", "pays_of_all", **self._columns)
 
     def _count(self, genuine: pl.DataFrame) -> None:
         """Genuine rows that no fraud's score separates count alike, and are merged into one."""
@@ -86,10 +96,12 @@ class _Tally:
         gap = self._levels.searchsorted(score, "left") + self._levels.searchsorted(score, "right")
         rows = genuine.drop("card").with_columns(gap=pl.Series(gap), weight=1.0)
         groups = pl.concat([*self._genuine, rows]).group_by(
-            "gap", "alerted", pl.col("loss").sign().alias("sign")
+            "gap", "alerted", "pays", "pays_of_all", pl.col("loss").sign().alias("sign")
         )
         merged = groups.agg(pl.col("is_fraud", "loss", "score").first(), pl.col("weight").sum())
-        self._genuine = [merged.select(rows.columns).sort("gap", "alerted", "loss")]
+        self._genuine = [
+            merged.select(rows.columns).sort("gap", "alerted", "loss", "pays", "pays_of_all")
+        ]
 
     def _draw(self, genuine: pl.DataFrame) -> None:
         """Priority sampling, as in `sampling.draw`, that favours alerts and each day's riskiest."""
@@ -121,9 +133,11 @@ def _measure(rows: pl.DataFrame, prices: Costs, boost: Floats | float = 1.0) -> 
         rows[name].to_numpy() for name in ("alerted", "is_fraud", "loss", "score", "weight")
     )
     weight = weight * boost
-    money = costs.savings(alerted, is_fraud, loss, prices, weight)
+    payers = costs.Payers(rows["pays"].to_numpy(), rows["pays_of_all"].to_numpy())
+    money = costs.savings(alerted, is_fraud, loss, prices, weight, payers)
     return ranking(score, is_fraud, weight) | {
         "alerts": weight[alerted].sum(),
+        "cases": weight[payers.of_alerts].sum(),
         "savings": money.saved,
         "savings_ratio": money.ratio,
     }

@@ -18,7 +18,7 @@ import polars as pl
 
 from fraud_core.arrays import Flags, Floats
 from fraud_core.decisions import costs as money
-from fraud_core.decisions.policy import Policy
+from fraud_core.decisions.policy import Policy, into_cases
 from fraud_core.decisions.scoring import Model
 from fraud_core.errors import CannotTrain
 from fraud_core.models import calibration, pipeline
@@ -62,6 +62,13 @@ class ForwardValidation:
         self.net_loss: Floats = data.rows["net_loss"].to_numpy()  # as money counts it
         self.weight: Floats = data.rows["weight"].to_numpy()
         self.card = data.rows["card"].to_numpy()
+        self._rows = data.rows.select(
+            *("transaction_id", "business_day", "weight"),
+            card_id="card",
+            loss="net_loss",
+            override=pl.lit(None, pl.String),
+        )
+        self.case = policy.cases(self._rows).to_numpy()
         shortfalls = [_shortfall(fold) for fold in data.folds]
         self.folds = [fold for fold, why in zip(data.folds, shortfalls, strict=True) if not why]
         self.skipped_folds = [f"fold {n} {why}" for n, why in enumerate(shortfalls, 1) if why]
@@ -145,11 +152,10 @@ class ForwardValidation:
         """The difference in savings ratio on the rows that both cover, under the policy."""
         one, other = one.only(other.rows), other.only(one.rows)
         rows = one.rows
-        more = self._reviewed(one, self.policy) - self._reviewed(other, self.policy)
-        worth = money.expected_saving(self.is_fraud[rows], self.net_loss[rows], self.costs)
+        more = self._saved_by_row(one) - self._saved_by_row(other)
         period = self._savings(one, self.policy)
         plain = min(period.cost_of_no_alerts, period.cost_of_all_alerts) or 1.0
-        by_row = more * worth * self.weight[rows] / plain
+        by_row = more * self.weight[rows] / plain
         return measures.paired_difference(by_row, self.card[rows], rivals)
 
     def clearly_saves_more(self, one: Forecast, other: Forecast, rivals: int) -> bool:
@@ -174,9 +180,10 @@ class ForwardValidation:
 
     def alerts(self, forecast: Forecast, policy: Policy | None = None) -> Flags:
         """Those that the rule raises, whatever the capacity."""
-        thresholds: Any = forecast.tuned_threshold  # one for each row, as each fold has its own
-        loss = self.net_loss[forecast.rows]
-        return (policy or self.policy).alerts(forecast.probability, loss, thresholds)
+        rows = self._rows[forecast.rows].with_columns(
+            probability=forecast.probability, tuned_threshold=forecast.tuned_threshold
+        )
+        return (policy or self.policy).raised(rows).to_numpy()
 
     def _calibrated(self, raw: Floats, folds: list[Fold]) -> Forecast:
         pieces = []
@@ -191,20 +198,29 @@ class ForwardValidation:
         """The share of each row that is alerted, and within its day's capacity."""
         is_alert = self.alerts(forecast, policy)
         rows, probability = forecast.rows[is_alert], forecast.probability[is_alert]
-        alerts = self.data.rows[rows].with_columns(
+        alerts = self._rows[rows].with_columns(
+            case=self.case[rows],
             in_hindsight=False,
-            expected_saving=pl.Series(
-                money.expected_saving(probability, self.net_loss[rows], self.costs)
-            ),
+            goes_first=False,
+            expected_saving=money.expected_saving(probability, self.net_loss[rows], self.costs),
         )
-        share = np.zeros(len(is_alert))
-        share[is_alert] = policy.share_reviewed(alerts)
-        return share
+        cases = into_cases(alerts, self.costs.review)
+        of_case = np.zeros(len(self.case))
+        of_case[cases["case"]] = policy.share_reviewed(cases)
+        return of_case[self.case[forecast.rows]] * is_alert
+
+    def _saved_by_row(self, forecast: Forecast) -> Floats:
+        rows, reviewed = forecast.rows, self._reviewed(forecast, self.policy)
+        pays = money.first_of_case(self.case[rows], reviewed > 0)
+        worth = money.saved_by_row(self.is_fraud[rows], self.net_loss[rows], self.costs, pays)
+        return reviewed * worth
 
     def _savings(self, forecast: Forecast, policy: Policy) -> money.Savings:
         rows, reviewed = forecast.rows, self._reviewed(forecast, policy)
+        loss = self.net_loss[rows]
+        payers = money.Payers.among(self.case[rows], reviewed > 0, loss)
         return money.savings(
-            reviewed, self.is_fraud[rows], self.net_loss[rows], self.costs, self.weight[rows]
+            reviewed, self.is_fraud[rows], loss, self.costs, self.weight[rows], payers
         )
 
 

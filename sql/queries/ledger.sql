@@ -52,7 +52,7 @@ WHERE alert_id = ANY (ARRAY(
 UPDATE fraud.alerts SET status = 'expired', claimed_by = NULL, claimed_until = NULL
 WHERE alert_id = ANY (ARRAY(
     SELECT alert_id FROM fraud.alerts
-    WHERE status = 'open' AND (claimed_until > now()) IS NOT TRUE
+    WHERE status = 'open' AND (greatest(claimed_until, back_at) > now()) IS NOT TRUE
         AND night <= (SELECT last_night - expire_days FROM fraud.clock, fraud.review_settings)
     FOR UPDATE SKIP LOCKED
 ));
@@ -73,22 +73,24 @@ INSERT INTO fraud.tallies SELECT * FROM fraud.fresh_tallies;
 
 -- name: capacity
 SELECT capacity, (
-    SELECT coalesce(sum(alerts), 0) FROM fraud.tallies WHERE business_day = %(day)s AND is_sealed
+    SELECT coalesce(sum(cases), 0) FROM fraud.tallies WHERE business_day = %(day)s AND is_sealed
 ) AS erased
 FROM fraud.ledger_days WHERE business_day = %(day)s;
 
 -- name: alerts_to_place
--- An alert that is claimed or reviewed keeps its place, as does one that a reviewer's transaction
--- holds. The others are placed whatever has become of them, so that no label has a say in it.
+-- An alert that is claimed, tried or reviewed keeps its place, as does one that a reviewer's
+-- transaction holds. The others are placed whatever has become of them, so that no label has a say in it.
 SELECT
-    transaction_id, expected_saving::float8,
+    transaction_id, case_id AS "case", expected_saving::float8, source <> 'model' AS goes_first,
+    (SELECT max(review_cost) FROM fraud.scorings WHERE business_day = %(day)s)::float8 AS review_cost,
     part_id IN (SELECT part_id FROM fraud.scorings WHERE business_day = %(day)s AND in_hindsight) AS in_hindsight,
     CASE WHEN alert_id NOT IN (
         SELECT alert_id FROM fraud.alerts
         WHERE business_day = %(day)s AND status NOT IN ('fraud', 'genuine') AND (claimed_until > now()) IS NOT TRUE
+            AND back_at IS NULL
         FOR UPDATE SKIP LOCKED
     ) THEN place END AS kept_place,
-    place
+    place, case_saving::float8, case_goes_first
 FROM fraud.alerts
 WHERE business_day = %(day)s AND status <> 'reversed' AND (place IS NOT NULL OR status = 'open');
 
@@ -96,15 +98,27 @@ WHERE business_day = %(day)s AND status <> 'reversed' AND (place IS NOT NULL OR 
 UPDATE fraud.alerts SET place = NULL WHERE business_day = %(day)s AND status = 'reversed' AND place IS NOT NULL;
 UPDATE fraud.alerts SET
     place = new.place,
+    case_saving = new.saving,
+    case_goes_first = new.goes_first,
     is_overflow = new.is_overflow,
-    status = CASE WHEN new.is_overflow THEN 'overflow' WHEN status = 'overflow' THEN 'open' ELSE status END,
-    claimed_by = NULL,
-    claimed_until = NULL
-FROM unnest(%(ids)s::text[], %(places)s::integer[], %(overflow)s::boolean[]) AS new (transaction_id, place, is_overflow)
-WHERE alerts.transaction_id = new.transaction_id AND business_day = %(day)s;
+    status = CASE
+        WHEN status IN ('fraud', 'genuine') THEN status
+        WHEN new.is_overflow THEN 'overflow'
+        WHEN status = 'overflow' THEN 'open'
+        ELSE status
+    END,
+    claimed_by = CASE WHEN alerts.place = new.place THEN claimed_by END,
+    claimed_until = CASE WHEN alerts.place = new.place THEN claimed_until END
+FROM unnest(
+    %(transaction_id)s::text[], %(place)s::integer[], %(is_overflow)s::boolean[],
+    %(case_saving)s::numeric[], %(case_goes_first)s::boolean[]
+) AS new (transaction_id, place, is_overflow, saving, goes_first)
+WHERE alerts.transaction_id = new.transaction_id AND business_day = %(day)s AND (alert_id IN (
+    SELECT alert_id FROM fraud.alerts WHERE transaction_id = ANY (%(transaction_id)s::text[]) FOR UPDATE SKIP LOCKED
+)) IS TRUE;
 
 -- name: restore_verdicts
--- For transactions that were retracted after their review, and have come back.
+-- For transactions that had a verdict before their alert, such as those that came back after a retraction.
 UPDATE fraud.alerts SET status = CASE WHEN verdict.is_fraud THEN 'fraud' ELSE 'genuine' END
 FROM (
     SELECT DISTINCT ON (transaction_id) transaction_id, is_fraud FROM fraud.labels

@@ -3,6 +3,11 @@
 -- name: wait_for_scoring
 SELECT FROM fraud.parts WHERE state = 'due' ORDER BY part_id FOR NO KEY UPDATE;
 
+-- name: hold_transactions
+SELECT transaction_id FROM fraud.transactions
+WHERE business_day = ANY (ARRAY(SELECT business_day FROM fraud.days)) AND card_id = %(card_id)s
+FOR UPDATE;
+
 -- name: forget_transactions
 SELECT FROM fraud.alerts WHERE transaction_id = ANY (%(ids)s::text[]) ORDER BY alert_id FOR UPDATE;
 WITH days AS (
@@ -13,7 +18,7 @@ WITH days AS (
 INSERT INTO fraud.tallies
 SELECT
     business_day, part_id, alerts, overflow, expected_savings, frauds_caught, loss_caught,
-    frauds_missed, loss_missed, reviews, frauds_confirmed, loss_confirmed, squares_caught, squares_missed, true
+    frauds_missed, loss_missed, reviews, frauds_confirmed, loss_confirmed, squares_caught, squares_missed, true, cases
 FROM fraud.outcomes
 WHERE business_day = ANY (ARRAY(SELECT * FROM days)) AND transaction_id = ANY (%(ids)s::text[]);
 DELETE FROM fraud.alerts WHERE transaction_id = ANY (%(ids)s::text[]);
@@ -25,6 +30,29 @@ DELETE FROM fraud.backtest_scores WHERE transaction_id = ANY (%(ids)s::text[]);
 -- name: blank_verdicts
 UPDATE fraud.verdicts SET alert_id = NULL, note = NULL, transaction_id = NULL, card_id = NULL
 WHERE card_id = %(card_id)s;
+
+-- name: forget_shared
+-- While the card's transactions are still stored.
+UPDATE fraud.scorings SET shared_erased = shared_erased + erased.shared
+FROM (
+    SELECT part_id, count(*) AS shared FROM (
+        SELECT score.part_id, row_number() OVER (PARTITION BY day.business_day ORDER BY score.part_id) AS number
+        FROM (SELECT DISTINCT business_day FROM fraud.scorings WHERE per = 'card') AS day,
+            LATERAL (
+                SELECT transaction_id FROM fraud.transactions
+                WHERE business_day = day.business_day AND card_id = %(card_id)s OFFSET 0
+            ) AS stored,
+            LATERAL (SELECT part_id FROM fraud.scores WHERE transaction_id = stored.transaction_id AND loss > 0 OFFSET 0) AS score
+    ) AS payments
+    WHERE number > 1 GROUP BY part_id
+) AS erased
+WHERE scorings.part_id = erased.part_id;
+
+-- name: forget_blocks
+SELECT pg_advisory_xact_lock(hashtext('fraud.block'), hashtext(%(card_id)s));
+WITH attempts AS (DELETE FROM fraud.attempts WHERE card_id = %(card_id)s RETURNING 1),
+blocks AS (DELETE FROM fraud.blocks WHERE card_id = %(card_id)s RETURNING 1)
+SELECT (SELECT count(*) FROM attempts) + (SELECT count(*) FROM blocks);
 
 -- name: needs
 -- The first day that each kind of work still depends on.

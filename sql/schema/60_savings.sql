@@ -5,8 +5,9 @@ WITH counted AS (
         part_id, business_day, model_id, recovery_rate, review_cost, fraud_fee,
         transactions,
         CASE WHEN in_hindsight THEN transactions ELSE 0 END AS hindsight,
-        CASE WHEN in_hindsight THEN 0 ELSE alertable END AS alertable,
+        CASE WHEN in_hindsight THEN 0 ELSE alertable - shared END AS possible_cases,
         coalesce(sum(alerts), 0)::bigint AS alerts,
+        coalesce(sum(cases), 0)::bigint AS cases,
         coalesce(sum(overflow), 0) AS overflow,
         coalesce(sum(expected_savings), 0) AS expected_savings,
         coalesce(sum(frauds_caught), 0) AS frauds_caught,
@@ -29,6 +30,7 @@ priced AS (
         sum(transactions) AS transactions,
         sum(hindsight) AS hindsight,
         sum(alerts) AS alerts,
+        sum(cases) AS cases,
         sum(overflow) AS overflow,
         sum(reviews) AS reviews,
         sum(frauds_caught) AS frauds_caught,
@@ -37,11 +39,11 @@ priced AS (
         sum(loss_caught) AS loss_caught,
         sum(loss_missed) AS loss_missed,
         sum(loss_confirmed) AS loss_confirmed,
-        sum(alerts * review_cost) AS review_cost,
+        sum(cases * review_cost) AS review_cost,
         sum(expected_savings) AS expected,
-        sum(fraud.saving(loss_caught, alerts, recovery_rate, review_cost)) AS modelled,
+        sum(fraud.saving(loss_caught, cases, recovery_rate, review_cost)) AS modelled,
         sum(fraud.saving(loss_confirmed, reviews, recovery_rate, review_cost)) AS confirmed,
-        sum(fraud.saving(loss_caught + loss_missed, alertable, recovery_rate, review_cost)) AS saved_by_all,
+        sum(fraud.saving(loss_caught + loss_missed, possible_cases, recovery_rate, review_cost)) AS saved_by_all,
         sum(loss_caught + loss_missed) AS loss,
         sum(recovery_rate * (transactions - hindsight)) AS weighted_rate,
         min(ARRAY[recovery_rate, review_cost, fraud_fee]) AS lowest_costs,
@@ -87,7 +89,8 @@ SELECT
     (sum(frauds_caught) / nullif(sum(frauds_caught + frauds_missed), 0))::float8 AS recall,
     sum(round(loss, 2) - round(modelled, 2)) AS cost,
     sum(round(loss, 2)) AS cost_of_no_alerts,
-    sum(round(loss - saved_by_all, 2)) AS cost_of_all_alerts
+    sum(round(loss - saved_by_all, 2)) AS cost_of_all_alerts,
+    sum(cases)::bigint AS cases
 FROM priced
 GROUP BY GROUPING SETS (business_day, week, month, model_id, ())
 HAVING count(*) > 0;
@@ -105,7 +108,7 @@ COMMENT ON COLUMN fraud.savings.is_covered IS 'Whether labels cover all its tran
 COMMENT ON COLUMN fraud.savings.recovery_rate IS 'The share of an alerted fraud''s loss that the savings assume is avoided; averaged over transactions if it changed.';
 COMMENT ON COLUMN fraud.savings.costs_changed IS 'Whether its transactions were decided under more than one set of costs.';
 COMMENT ON COLUMN fraud.savings.hindsight IS 'Of its transactions, those scored by a model that had learned from their day or later ones. They are in no other figure.';
-COMMENT ON COLUMN fraud.savings.review_cost IS 'The cost of reviewing every alert within capacity.';
+COMMENT ON COLUMN fraud.savings.review_cost IS 'The cost of reviewing every case within capacity.';
 COMMENT ON COLUMN fraud.savings.precision IS 'Frauds caught, as a share of the alerts.';
 COMMENT ON COLUMN fraud.savings.recall IS 'Frauds caught, as a share of those caught and missed.';
 COMMENT ON COLUMN fraud.savings.cost IS 'Missed fraud, the unrecovered part of caught fraud, and the review cost.';
@@ -138,7 +141,7 @@ BEGIN
                 savings_ratio, is_final, is_covered, recovery_rate, costs_changed,
                 hindsight, overflow, reviews, review_cost,
                 frauds_caught, loss_caught, frauds_missed, loss_missed, frauds_confirmed, loss_confirmed,
-                precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts
+                precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts, cases
             FROM fraud.savings WHERE %3$s;
             COMMENT ON VIEW fraud.%1$I IS %4$L
         $view$, grain.name, grain.keys, grain.choice, grain.comment);

@@ -19,14 +19,15 @@ SELECT
     reasons,
     (SELECT context FROM fraud.transactions_in_context WHERE transaction_id = alerts.transaction_id) AS context,
     CASE WHEN claimed_until > statement_timestamp() THEN claimed_by END AS claimed_by,
-    status, transaction_id, business_day
+    status, transaction_id, business_day, case_id, source, back_at
 FROM fraud.alerts;
 COMMENT ON VIEW fraud.alerts_in_context IS 'Alerts as reviewers see them, rounded for reading. fraud.alerts has the exact figures.';
 COMMENT ON COLUMN fraud.alerts_in_context.age_days IS 'Days since the transaction, on the data''s clock: 1 for last night''s.';
 
 CREATE OR REPLACE VIEW fraud.review_queue AS
-SELECT * FROM fraud.alerts_in_context WHERE status = 'open' ORDER BY expected_saving DESC, alert_id;
-COMMENT ON VIEW fraud.review_queue IS 'Open alerts, most expected saving first.';
+SELECT * FROM fraud.alerts_in_context WHERE status = 'open' AND (back_at > statement_timestamp()) IS NOT TRUE
+ORDER BY source = 'model', expected_saving DESC, alert_id;
+COMMENT ON VIEW fraud.review_queue IS 'Open alerts: those of blocks and rules first, then by expected saving.';
 
 CREATE OR REPLACE VIEW fraud.review_overflow AS
 SELECT * FROM fraud.alerts_in_context
@@ -43,19 +44,23 @@ CREATE OR REPLACE VIEW fraud.review_cards AS
 SELECT
     card_id,
     count(*) AS alerts,
-    sum(expected_saving) AS expected_saving,
+    -- Each alert's own figure has paid for a review, and a case needs only one.
+    sum(expected_saving) + CASE WHEN count(*) = count(DISTINCT case_id) THEN 0 ELSE round(
+        (count(*) - count(DISTINCT case_id))
+        * (SELECT max(review_cost) FROM fraud.scorings WHERE business_day = max(alert.business_day)), 2
+    ) END AS expected_saving,
     sum(amount) AS amount,
     max(probability) AS probability,
     max(age_days) AS age_days,
     max(claimed_by) AS claimed_by,
     array_agg(alert_id ORDER BY expected_saving DESC, alert_id) AS alert_ids
 FROM fraud.alerts_in_context AS alert
-WHERE status = 'open'
+WHERE status = 'open' AND (back_at > statement_timestamp()) IS NOT TRUE
 GROUP BY card_id, CASE WHEN card_id IS NULL THEN alert_id END
-ORDER BY max(alert.expected_saving) DESC, (array_agg(alert_id ORDER BY alert.expected_saving DESC, alert_id))[1];
+ORDER BY bool_and(source = 'model'), max(alert.expected_saving) DESC, (array_agg(alert_id ORDER BY alert.expected_saving DESC, alert_id))[1];
 COMMENT ON VIEW fraud.review_cards IS 'The queue by card, in the order of each card''s best alert. An alert with no card stands alone.';
 COMMENT ON COLUMN fraud.review_cards.alerts IS 'How many open alerts it has.';
-COMMENT ON COLUMN fraud.review_cards.expected_saving IS 'Their summed expected saving.';
+COMMENT ON COLUMN fraud.review_cards.expected_saving IS 'Their summed expected saving, with one review for each case.';
 COMMENT ON COLUMN fraud.review_cards.amount IS 'Their summed amount.';
 COMMENT ON COLUMN fraud.review_cards.probability IS 'The highest of their probabilities.';
 COMMENT ON COLUMN fraud.review_cards.age_days IS 'The age of the oldest.';
@@ -74,7 +79,10 @@ AS $$
         stored.occurred_at, stored.amount, stored.approved, stored.context,
         (SELECT round(probability::numeric, 4) FROM fraud.scores WHERE transaction_id = stored.transaction_id),
         alert.alert_id,
-        alert.status,
+        coalesce(alert.status, (
+            SELECT CASE WHEN is_fraud THEN 'fraud' ELSE 'genuine' END FROM fraud.labels
+            WHERE transaction_id = stored.transaction_id AND source = 'verdict' ORDER BY label_id DESC LIMIT 1
+        )),
         (SELECT count(*) > 0 FROM fraud.known_chargebacks WHERE transaction_id = stored.transaction_id),
         stored.transaction_id
     FROM (

@@ -20,21 +20,51 @@ RETURNS void LANGUAGE sql AS $$
     ),
     priced AS (
         SELECT
-            transaction_id, part_id, standing.amount, recovery_rate, review_cost, score.loss AS was,
+            transaction_id, part_id, standing.amount, recovery_rate, review_cost, per, score.loss AS was,
             CASE WHEN is_cancelled THEN 0 ELSE standing.amount - refunded + fraud_fee END AS loss
         FROM standing,
             LATERAL (SELECT part_id, loss FROM fraud.scores WHERE transaction_id = standing.transaction_id LIMIT 1) AS score,
-            LATERAL (SELECT recovery_rate, review_cost, fraud_fee FROM fraud.scorings WHERE part_id = score.part_id LIMIT 1) AS costs
+            LATERAL (SELECT recovery_rate, review_cost, fraud_fee, per FROM fraud.scorings WHERE part_id = score.part_id LIMIT 1) AS costs
     ),
     scored AS (
         UPDATE fraud.scores SET loss = priced.loss FROM priced
         WHERE scores.transaction_id = ANY (transaction_ids)
             AND scores.transaction_id = priced.transaction_id AND priced.loss <> was
     ),
+    -- Where a review covers a card's day, each payment with a loss but the first shares that review.
+    sharing AS (
+        SELECT
+            part_id,
+            (loss > 0 AND count(*) FILTER (WHERE loss > 0) OVER of_card > 1)::int
+                - (was > 0 AND count(*) FILTER (WHERE was > 0) OVER of_card > 1)::int AS change
+        FROM (
+            SELECT DISTINCT stored.* FROM priced, LATERAL (
+                SELECT business_day, card_id FROM fraud.transactions WHERE transaction_id = priced.transaction_id LIMIT 1
+            ) AS stored
+            WHERE per = 'card' AND sign(loss) <> sign(was)
+        ) AS changed, LATERAL (
+            SELECT stored.transaction_id, score.part_id, score.loss AS was
+            FROM fraud.transactions AS stored,
+                LATERAL (SELECT part_id, loss FROM fraud.scores WHERE transaction_id = stored.transaction_id LIMIT 1) AS score
+            WHERE business_day = changed.business_day AND card_id = changed.card_id
+            OFFSET 0
+        ) AS payment
+        LEFT JOIN (SELECT transaction_id, loss AS restated FROM priced) AS restated USING (transaction_id)
+        CROSS JOIN LATERAL (SELECT coalesce(restated, was) AS loss) AS standing
+        WINDOW of_card AS (PARTITION BY business_day, card_id ORDER BY part_id ROWS UNBOUNDED PRECEDING)
+    ),
     counted AS (
-        UPDATE fraud.scorings SET alertable = alertable + change
-        FROM (SELECT part_id, sum(sign(loss) - sign(was)) AS change FROM priced GROUP BY part_id) AS changes
-        WHERE scorings.part_id = changes.part_id AND change <> 0
+        UPDATE fraud.scorings SET alertable = alertable + more_alertable, shared = shared + more_shared
+        FROM (
+            SELECT part_id, sum(alertable) AS more_alertable, sum(shared) AS more_shared
+            FROM (
+                SELECT part_id, sign(loss) - sign(was), 0 FROM priced
+                UNION ALL
+                SELECT part_id, 0, change FROM sharing
+            ) AS each (part_id, alertable, shared)
+            GROUP BY part_id
+        ) AS changes
+        WHERE scorings.part_id = changes.part_id AND (more_alertable, more_shared) <> (0, 0)
     )
     UPDATE fraud.alerts SET
         amount = priced.amount,

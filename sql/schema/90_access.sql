@@ -4,10 +4,12 @@
 CREATE OR REPLACE PROCEDURE fraud.set_access() LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     reviewers_read CONSTANT name[] := ARRAY[
-        'review_queue', 'review_cards', 'review_overflow', 'review_trail'
+        'review_queue', 'review_cards', 'review_overflow', 'review_trail',
+        'cases', 'review_cases', 'case_alerts', 'review_attempts', 'blocked_cards', 'block_trail'
     ];
     reviewers_call CONSTANT name[] := ARRAY[
-        'claim_next_card', 'release_claims', 'card_history', 'resolve_alert', 'resolve_card'
+        'claim_next_card', 'release_claims', 'card_history', 'resolve_alert', 'resolve_card',
+        'claim_next_case', 'claim_case', 'resolve_case', 'resolve_transaction', 'not_reached', 'block_card', 'unblock_card'
     ];
     -- Leads also read every table and view, and call any function that only reads as its caller.
     leads_call CONSTANT name[] := ARRAY['add_rule', 'remove_rule', 'add_to_list', 'remove_from_list'];

@@ -14,7 +14,10 @@ from tests.review.desk import Row, alert_of, configure, connect, score, statuses
 
 DOCS = Path(__file__).parents[2] / "docs"
 VIEWS = {"review_queue", "review_cards", "review_overflow", "review_trail"}
+VIEWS |= {"cases", "review_cases", "case_alerts", "review_attempts", "blocked_cards", "block_trail"}
 FUNCTIONS = {"claim_next_card", "release_claims", "card_history", "resolve_alert", "resolve_card"}
+FUNCTIONS |= {"claim_next_case", "claim_case", "resolve_case", "resolve_transaction"}
+FUNCTIONS |= {"not_reached", "block_card", "unblock_card"}
 
 
 def queries_of(page):

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from fraud_core.decisions import costs
+from fraud_core.decisions.policy import Policy
 from fraud_core.jobs.night.score import score_pending
 from fraud_core.jobs.retraining.replay import Replay, backtest
 from fraud_core.jobs.retraining.retrain import TrainingOptions, train
@@ -69,12 +70,16 @@ def test_card_precision_leaves_out_cards_caught_on_earlier_days():
 def alerts(savings, night, first_id=0):
     ids = pl.int_range(first_id, first_id + len(savings), eager=True)
     return pl.DataFrame({"row_id": ids, "expected_saving": savings}).with_columns(
-        transaction_id=ids.cast(str), is_alert=True, is_fraud=True, first_night=date(2025, 1, night)
+        transaction_id=ids.cast(str),
+        override=pl.lit(None, str),
+        is_alert=True,
+        is_fraud=True,
+        first_night=date(2025, 1, night),
     )
 
 
 def test_only_alerts_within_capacity_get_a_verdict_and_a_late_one_displaces_none_of_them():
-    reviewers = Reviewers(daily_capacity=3, error_rate=0, seed=0)
+    reviewers = Reviewers(Policy(costs=Costs(), daily_capacity=3), error_rate=0, seed=0)
     on_time = alerts([1.0, 2.0], night=1)
     reviewers.review(on_time)
     whole_day = pl.concat([on_time, alerts([8.0, 9.0], night=4, first_id=2)])
@@ -85,7 +90,7 @@ def test_only_alerts_within_capacity_get_a_verdict_and_a_late_one_displaces_none
 
 
 def test_verdicts_are_wrong_at_the_rate_asked_for():
-    reviewers = Reviewers(daily_capacity=None, error_rate=0.2, seed=0)
+    reviewers = Reviewers(Policy(costs=Costs()), error_rate=0.2, seed=0)
     reviewers.review(alerts([1.0] * 4000, night=1))
     assert reviewers.verdicts["is_fraud"].mean() == pytest.approx(0.8, abs=0.02)
 

@@ -17,7 +17,7 @@ ALERT = {"transaction_id": str, "expected_saving": float, "in_hindsight": bool, 
 
 
 def alerts(*rows):
-    return pl.DataFrame(rows, ALERT, orient="row")
+    return pl.DataFrame(rows, ALERT, orient="row").with_columns(goes_first=False)
 
 
 @pytest.mark.parametrize(

@@ -28,10 +28,12 @@ def erase_card(workspace: Workspace, card: str) -> Erased:
     with workspace.transaction() as tx:
         tx.lock("arrivals")
         erasure.wait_for_scoring(tx)
+        ledger.lock(tx)
+        erasure.forget_shared_reviews(tx, card_id)
+        ledger.forget_transactions(tx, erasure.hold_transactions(tx, card_id))
         ids = transactions.erase_card(tx, card_id)
-        ledger.forget_transactions(tx, ids)
         verdicts = erasure.blank_verdicts(tx, card_id)
-        mentions = rule_editing.erase_card(tx, card_id)
+        mentions = rule_editing.erase_card(tx, card_id) + erasure.forget_blocks(tx, card_id)
         if not (ids or verdicts or mentions):
             raise FraudError(
                 "Nothing is stored about that card, so nothing was erased. "

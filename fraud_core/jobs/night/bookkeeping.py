@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 # More numeric columns than this are model inputs, such as V1 to V28, not something to read.
 READABLE_NUMBERS = 5
+STANDING = pl.struct("place", "case_saving", "case_goes_first")
 
 
 def publish_settings(tx: Transaction, settings: Settings) -> None:
@@ -72,8 +73,17 @@ def update_ledger(workspace: Workspace) -> None:
 
 def _fill_capacity(tx: Transaction, day: date) -> None:
     alerts, room = ledger.alerts_to_place(tx, day), ledger.capacity(tx, day)
-    place = policy.places(alerts, room.erased)
-    placed = pl.DataFrame([alerts["transaction_id"], place]).with_columns(
-        is_overflow=~policy.within_capacity(place, room.capacity)
+    review = max(alerts["review_cost"], default=0.0)
+    cases = policy.into_cases(alerts, review)
+    place = policy.places(cases, room.erased)
+    standing = cases.select(
+        "case",
+        place,
+        case_saving=pl.col("expected_saving").round(4),
+        case_goes_first="goes_first",
+        is_overflow=~policy.within_capacity(place, room.capacity),
     )
-    ledger.place_alerts(tx, day, placed.filter(place.ne_missing(alerts["place"])))
+    both = alerts.select("transaction_id", "case", was=STANDING).join(standing, "case")
+    ledger.place_alerts(
+        tx, day, both.filter(STANDING.ne_missing(pl.col("was"))).drop("case", "was")
+    )

@@ -31,8 +31,8 @@ def apply_retention(workspace: Workspace) -> None:
         kept_from = min(needed, wanted)
         if kept_from <= first_stored:
             return
-        transactions.drop_days_before(tx, kept_from)
         ledger.forget_days(tx, first_stored, kept_from)
+        transactions.drop_days_before(tx, kept_from)
     log.info("Retention removed the transactions before %s.", kept_from)
 
 

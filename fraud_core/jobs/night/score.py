@@ -3,7 +3,7 @@
 from fraud_core.jobs import timekeeping
 from fraud_core.jobs.history import by_night
 from fraud_core.jobs.night.scorer import Scorer, usable_champion
-from fraud_core.store import nights, parts
+from fraud_core.store import blocks, nights, parts
 from fraud_core.workspace import Workspace
 
 SHARD_ROWS = 500_000
@@ -19,7 +19,10 @@ def plan_scoring(workspace: Workspace) -> list[list[int]]:
         tx.lock("arrivals")
         if parts.count_unscored(tx):
             usable_champion(tx, workspace.settings)
-        timekeeping.begin_night(tx, nights.cutoff_now(tx))
+        cutoff = nights.cutoff_now(tx)
+        if cutoff.batch_id > nights.position(tx)[1].batch_id:
+            blocks.stamp(tx, cutoff)
+        timekeeping.begin_night(tx, cutoff)
         due = parts.due(tx)
     shards: list[list[int]] = []
     room = 0

@@ -1,25 +1,26 @@
 """Scoring the parts that are due: for the first time, or again."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from fraud_core.decisions.policy import Policy
+from fraud_core.decisions.policy import Policy, with_blocks
 from fraud_core.decisions.reasons import explain
 from fraud_core.decisions.scoring import Model, decide
 from fraud_core.errors import NoModel
 from fraud_core.jobs.history import History
-from fraud_core.jobs.night import bookkeeping
+from fraud_core.jobs.night import alerting, bookkeeping
 from fraud_core.settings import Settings
-from fraud_core.store import nights, parts, registry, scores
+from fraud_core.store import blocks, nights, parts, registry, scores
 from fraud_core.store.database import Transaction
 from fraud_core.store.nights import Night
-from fraud_core.store.parts import Due
+from fraud_core.store.parts import Due, Part
 from fraud_core.store.registry import StoredModel
 from fraud_core.store.scores import Terms
 
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 DRIFT_SAMPLE_ROWS = 2_000
 ID = pl.col("transaction_id")
+WITHOUT_A_MODEL = "with the card's other payments of that day, it is worth a review"
 
 
 def usable_champion(tx: Transaction, settings: Settings) -> StoredModel:
@@ -68,18 +70,31 @@ class Scorer:
         """For parts that share a business day and a first night. Returns how many rows it took."""
         night, day = nights.last(tx), due[0].business_day
         assert night, "parts become due only when a night begins"
-        earlier = scores.terms(tx, [part.part_id for part in due])
+        earlier = scores.terms(tx, day=day)
         groups: dict[Terms, list[Due]] = {}
         for part in due:
-            groups.setdefault(earlier.get(part.part_id) or self._new_terms(tx, day), []).append(
-                part
-            )
-        first_time = [part.part_id for part in due if part.part_id not in earlier]
-        scored = sum(
-            self._score(tx, night, terms, group, first_time) for terms, group in groups.items()
-        )
+            terms = earlier.get(part.part_id) or _in_step(self._new_terms(tx, day), earlier)
+            groups.setdefault(terms, []).append(part)
+        outcomes = {
+            outcome.part.part_id: outcome
+            for terms, group in groups.items()
+            for outcome in self._score(tx, night, terms, group, earlier)
+        }
         for part in due:
             parts.mark_scored(tx, part.part_id)
+        scored = sum(len(outcome.rows) for outcome in outcomes.values())
+        log.info("%s: %s transactions scored", day, f"{scored:,}")
+
+        explained = partial(self._explained, tx, night, outcomes)
+        policy = next(iter(groups)).policy
+        if policy.costs.per == "alert":
+            for each in outcomes.values():
+                alerting.raise_alerts(tx, night, day, each.rows, each.terms.policy, explained)
+        elif not scores.is_awaited(tx, day):
+            whole = {id: each.rows for id, each in outcomes.items() if id not in earlier}
+            rows = alerting.whole_day(tx, day, whole)
+            alerting.count_shared_reviews(tx, rows, policy)
+            alerting.raise_alerts(tx, night, day, rows, policy, explained)
         bookkeeping.publish_settings(tx, self._settings)
         bookkeeping.after_scoring(tx, day, night.cutoff if self._is_past else None)
         return scored
@@ -105,77 +120,105 @@ class Scorer:
         return self._loaded[model_id]
 
     def _score(
-        self, tx: Transaction, night: Night, terms: Terms, due: list[Due], first_time: list[int]
-    ) -> int:
+        self, tx: Transaction, night: Night, terms: Terms, due: list[Due], earlier: Container[int]
+    ) -> Iterator["_Outcome"]:
         day = due[0].business_day
         if (loaded := self._load(tx, terms.model_id)) is None:
             log.warning("%s keeps its scores, as model %s can no longer score", day, terms.model_id)
-            return 0
-        if loaded.history.cutoff != night.cutoff:
-            loaded.history = History(loaded.history.spec, night.cutoff)
-        history = loaded.history
-        rows = history.read_rows(tx, due, raised_through=date.max)
-        features = history.features(tx, rows, history.read_labels(tx, day, day))
+            return
+        rows, features = _described(tx, night, loaded, due)
         model = loaded.loading.result()
         decided = decide(rows, features, model, terms.policy).with_columns(
             model_id=pl.lit(terms.model_id), part_id=parts.PART_ID
         )
-        scored = alerts = 0
+        decided = with_blocks(decided, blocks.standing(tx, due[0].first_night, night.cutoff))
         for part in due:
             own = decided["part_id"] == part.part_id
-            outcome = _Outcome(tx, night, part, model, decided.filter(own), features.filter(own))
-            if part.part_id in first_time:
-                outcome.begin(terms)
-            else:
-                outcome.replace_earlier()
-            scored, alerts = scored + len(outcome.rows), alerts + outcome.save()
-        log.info("%s: %s transactions scored, %s alerts", day, f"{scored:,}", f"{alerts:,}")
-        return scored
+            outcome = _Outcome(part, terms, model, decided.filter(own), features.filter(own))
+            outcome.save(tx, night, is_first=part.part_id not in earlier)
+            yield outcome
 
-
-class _Outcome:
-    """One part's decisions, on their way into the store."""
-
-    def __init__(
+    def _explained(
         self,
         tx: Transaction,
         night: Night,
-        part: Due,
-        model: Model,
-        rows: pl.DataFrame,
-        features: pl.DataFrame,
-    ) -> None:
-        self.tx, self.night, self.part, self.model = tx, night, part, model
-        self.rows, self.features = rows, features
-        self.alerted: dict[str, bool] = {}
-        sampled = np.random.default_rng(0).permutation(len(rows))[:DRIFT_SAMPLE_ROWS]
-        self.sample = features.with_columns(rows["probability"])[sampled]
+        outcomes: Mapping[int, "_Outcome"],
+        part: Part,
+        alerts: pl.DataFrame,
+    ) -> pl.DataFrame:
+        """Rows that another run scored have their features built again."""
+        ids, outcome = alerts["transaction_id"], outcomes.get(part.part_id)
+        if outcome and ids.is_in(outcome.rows["transaction_id"].implode()).all():
+            return _with_reasons(alerts, outcome.rows, outcome.features, outcome.model)
+        if loaded := self._load(tx, alerts["model_id"][0]):
+            rows, features = _described(tx, night, loaded, [part], only=ids)
+            return _with_reasons(alerts, rows, features, loaded.loading.result())
+        return alerts.with_columns(reasons=pl.lit(WITHOUT_A_MODEL))
 
-    def begin(self, terms: Terms) -> None:
-        threshold = terms.policy.threshold(self.model.tuned_threshold)
-        scores.begin(self.tx, self.part, self.night, terms, threshold, self.rows)
 
-    def replace_earlier(self) -> None:
+def _in_step(terms: Terms, of_day: Mapping[int, Terms]) -> Terms:
+    """A case has one price, so where cases may span parts a day keeps its first policy."""
+    first = next(iter(of_day.values()), terms).policy
+    is_by_card = "card" in (first.costs.per, terms.policy.costs.per)
+    return Terms(terms.model_id, first) if is_by_card else terms
+
+
+def _described(
+    tx: Transaction,
+    night: Night,
+    loaded: _Loaded,
+    of_parts: Sequence[Part],
+    only: pl.Series | None = None,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows of these parts, and their features."""
+    if loaded.history.cutoff != night.cutoff:
+        loaded.history = History(loaded.history.spec, night.cutoff)
+    history, day = loaded.history, of_parts[0].business_day
+    rows = history.read_rows(tx, of_parts, raised_through=date.max)
+    rows = rows if only is None else rows.filter(ID.is_in(only.implode()))
+    return rows, history.features(tx, rows, history.read_labels(tx, day, day))
+
+
+def _with_reasons(
+    alerts: pl.DataFrame, rows: pl.DataFrame, features: pl.DataFrame, model: Model
+) -> pl.DataFrame:
+    """`alerts` are among `rows`, which `features` describe."""
+    chosen = rows["transaction_id"].is_in(alerts["transaction_id"].implode())
+    own_columns = rows.filter(chosen).select(ID, pl.exclude(alerts.columns))
+    alerts = own_columns.join(alerts, "transaction_id", maintain_order="left")
+    return alerts.with_columns(explain(alerts, features.filter(chosen), model.bundle, model.spec))
+
+
+@dataclass
+class _Outcome:
+    """One part's scores, on their way into the store."""
+
+    part: Due
+    terms: Terms
+    model: Model
+    rows: pl.DataFrame
+    features: pl.DataFrame
+
+    def save(self, tx: Transaction, night: Night, is_first: bool) -> None:
+        sampled = np.random.default_rng(0).permutation(len(self.rows))[:DRIFT_SAMPLE_ROWS]
+        sample = self.features.with_columns(self.rows["probability"])[sampled]
+        if is_first:
+            threshold = self.terms.policy.threshold(self.model.tuned_threshold)
+            scores.begin(tx, self.part, night, self.terms, threshold, self.rows)
+        else:
+            self._replace_earlier(tx)
+        scores.add(tx, self.part, night, self.rows, sample if self.part.is_due_whole else None)
+
+    def _replace_earlier(self, tx: Transaction) -> None:
         """An alert keeps its score, unless its amount was raised and it is not yet reviewed."""
-        self.alerted = scores.alerted(self.tx, self.part)
-        reviewed = [id for id, is_reviewed in self.alerted.items() if is_reviewed]
+        alerted = scores.alerted(tx, self.part.business_day)
+        reviewed = [id for id, is_reviewed in alerted.items() if is_reviewed]
         is_raised = pl.col("row_id").is_in(self.part.due_rows) & ~ID.is_in(reviewed)
-        is_open = ~ID.is_in(list(self.alerted)) & self.part.is_due_whole
+        is_open = ~ID.is_in(list(alerted)) & self.part.is_due_whole
         again = self.rows.select(is_raised | is_open).to_series()
         ids = self.rows["transaction_id"]
-        scores.forget(self.tx, self.part, ids.filter(again), kept=ids.filter(~again))
+        scores.forget(tx, self.part, ids.filter(again), kept=ids.filter(~again))
         self.rows, self.features = self.rows.filter(again), self.features.filter(again)
-
-    def save(self) -> int:
-        """Returns how many alerts are new."""
-        tx, part, rows = self.tx, self.part, self.rows
-        scores.add(tx, part, self.night, rows, self.sample if part.is_due_whole else None)
-        # A transaction that comes back after a retraction needs an alert to hold its verdict.
-        known = [*self.alerted, *scores.with_verdicts(tx, part.business_day)]
-        chosen = rows.select(pl.col("is_alert") | ID.is_in(known)).to_series()
-        alerts = rows.filter(chosen)
-        reasons = explain(alerts, self.features.filter(chosen), self.model.bundle, self.model.spec)
-        alerts, is_old = alerts.with_columns(reasons), ID.is_in(list(self.alerted))
-        scores.update_alerts(tx, alerts.filter(is_old))
-        scores.add_alerts(tx, part, self.night, new := alerts.filter(~is_old))
-        return len(new)
+        raised = self.rows.filter(ID.is_in(list(alerted)))
+        raised = _with_reasons(raised, self.rows, self.features, self.model)
+        scores.update_alerts(tx, alerting.naming_the_source(raised))

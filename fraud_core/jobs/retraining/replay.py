@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from fraud_core.decisions.policy import Policy
+from fraud_core.decisions.policy import Policy, with_blocks
 from fraud_core.decisions.scoring import Model, decide
 from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.features.aggregate import CARD
@@ -20,7 +20,7 @@ from fraud_core.jobs.retraining import champions
 from fraud_core.jobs.retraining.training_set import replayed_training_set
 from fraud_core.models.recipe import Recipe
 from fraud_core.settings import Settings
-from fraud_core.store import backtests, nights, parts
+from fraud_core.store import backtests, blocks, nights, parts
 from fraud_core.store.backtests import Backtest
 from fraud_core.store.database import Transaction
 from fraud_core.store.parts import Part
@@ -89,9 +89,9 @@ class _Replayer:
         self.models: dict[str, str] = {}
         self.assumed_delays: list[int] = []  # see `short_history`
         self.champion: Champion | None = None
-        capacity, seed = self.policy.daily_capacity, settings.training.seed
-        self.reviewers = Reviewers(capacity, replay.verdict_error_rate, seed)
-        self.amount_reviewers = Reviewers(capacity, None, seed)
+        seed = settings.training.seed
+        self.reviewers = Reviewers(self.policy, replay.verdict_error_rate, seed)
+        self.amount_reviewers = Reviewers(self.policy, None, seed)
         self.parts = parts.between(tx, replay.first_day, replay.last_day)
         self._read_truth()
         self._retrain(replay.first_day)
@@ -161,19 +161,26 @@ class _Replayer:
 
     def _score(self, its_parts: list[Part]) -> pl.DataFrame:
         """One business day, over the nights that its rows arrived for."""
-        scored = []
+        day = pl.DataFrame()
         for night in by_night(its_parts):
             verdicts = self.reviewers.verdicts
             labels = self.labels if verdicts is None else self.labels.with_verdicts(verdicts)
             rows = self.history.read_rows(self.tx, night, raised_through=date.max)
             features = self.history.features(self.tx, rows, labels)
             rows = decide(rows, features, self.model, self.policy).drop(list(self.model.spec.roles))
-            scored.append(rows.with_columns(is_fraud=self.is_fraud))
-            self.reviewers.review(pl.concat(scored))
-        day, loss = pl.concat(scored), pl.col("loss")
+            rows = with_blocks(rows, blocks.standing(self.tx, night[0].first_night))
+            day = day.vstack(rows.with_columns(is_fraud=self.is_fraud, is_alert=False))
+            # Late rows may make a case of their card's earlier ones. An alert, once raised, stays.
+            day = day.with_columns(pl.col("is_alert") | self.policy.raised(day))
+            self.reviewers.review(day)
+        loss = pl.col("loss")
         log.info("%s: %s transactions replayed", its_parts[0].business_day, f"{len(day):,}")
         is_large = (loss >= self.amount_threshold) & (loss > 0)
-        by_amount = day.with_columns(is_alert=is_large, expected_saving=loss)
+        by_amount = day.with_columns(
+            is_alert=is_large,
+            expected_saving=loss - self.policy.costs.review,
+            override=pl.lit(None, pl.String),
+        )
         return day.select(
             *("transaction_id", "business_day", "probability", "loss", "is_fraud"),
             card=pl.coalesce(CARD, pl.format("row {}", "row_id")),

@@ -12,7 +12,7 @@ from fraud_core.workspace import Workspace
 S = TypeVar("S", bound=Section)
 
 
-def what_if(workspace: Workspace, capacity: int | None, **costs: float | None) -> Workspace:
+def what_if(workspace: Workspace, capacity: int | None, **costs: float | str | None) -> Workspace:
     """`costs` are named as in `[costs]`. None leaves a setting as it is."""
     settings = workspace.settings
     changed = {
@@ -22,7 +22,7 @@ def what_if(workspace: Workspace, capacity: int | None, **costs: float | None) -
     return replace(workspace, settings=settings.model_copy(update=changed))
 
 
-def _with(section: S, **values: float | None) -> S:
+def _with(section: S, **values: float | str | None) -> S:
     given = {name: value for name, value in values.items() if value is not None}
     try:
         return section.model_validate(section.model_dump() | given)

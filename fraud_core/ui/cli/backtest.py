@@ -13,6 +13,7 @@ MEASURES = {
     "roc_auc": ("ROC AUC", ".3f"),
     "card_precision": ("Card precision at {top_k}", ".3f"),
     "alerts": ("Alerts", ",.0f"),
+    "cases": ("Cases", ",.0f"),
     "savings": ("Modelled savings", ",.2f"),
     "savings_ratio": ("Savings ratio", ".3f"),
 }
@@ -47,6 +48,7 @@ STRATEGIES = {"model": "Model", "amount_threshold": "Amount threshold", "nothing
     help="Instead of costs.recovery_rate.",
 )
 @click.option("--fraud-fee", type=NOT_NEGATIVE, help="Instead of costs.fraud_fee.")
+@click.option("--per", type=click.Choice(["alert", "card"]), help="Instead of costs.per.")
 @click.option("--capacity", type=click.IntRange(min=0), help="Instead of review.daily_capacity.")
 @click.option(
     "--verdicts", is_flag=True, help="Give each alert within capacity a verdict the next night."
@@ -67,7 +69,7 @@ def backtest(
     capacity: int | None,
     verdicts: bool,
     verdict_errors: float | None,
-    **costs: float | None,
+    **costs: float | str | None,
 ) -> None:
     """Replay past nights with only what was known then."""
     from fraud_core.jobs.retraining.replay import Replay, backtest
