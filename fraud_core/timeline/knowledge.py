@@ -16,8 +16,6 @@ import polars as pl
 from fraud_core.timeline import coverage
 from fraud_core.timeline.arrivals import ROW_IDS_A_PART, LabelFile, Part
 
-NEVER = date(1900, 1, 1)
-
 
 @dataclass(frozen=True)
 class Known:
@@ -45,11 +43,6 @@ class Known:
         """The parts whose rows are settled."""
         part_ids = self._settled(maturity_days)
         return [part for part in parts if part.part_id in part_ids]
-
-    @property
-    def covered_through(self) -> date:
-        """The last report date that the leading source of label files accounts for."""
-        return self._sources[0].spans[-1][1] if self._sources else NEVER
 
     @cached_property
     def _sources(self) -> list[coverage.Source]:
