@@ -19,6 +19,8 @@ class Figures:
     expected_savings: Decimal
     modelled_savings: Decimal
     confirmed_savings: Decimal
+    modelled_on_verdict_alone: Decimal
+    confirmed_on_verdict_alone: Decimal
     review_cost: Decimal
     recovery_rate: Decimal
     costs_changed: bool

@@ -18,7 +18,8 @@ WITH days AS (
 INSERT INTO fraud.tallies
 SELECT
     business_day, part_id, alerts, overflow, expected_savings, frauds_caught, loss_caught,
-    frauds_missed, loss_missed, reviews, frauds_confirmed, loss_confirmed, squares_caught, squares_missed, true, cases
+    frauds_missed, loss_missed, reviews, frauds_confirmed, loss_confirmed, squares_caught, squares_missed, true, cases,
+    loss_caught_on_verdict_alone, loss_confirmed_on_verdict_alone
 FROM fraud.outcomes
 WHERE business_day = ANY (ARRAY(SELECT * FROM days)) AND transaction_id = ANY (%(ids)s::text[]);
 DELETE FROM fraud.alerts WHERE transaction_id = ANY (%(ids)s::text[]);

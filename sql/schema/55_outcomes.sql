@@ -22,7 +22,9 @@ SELECT
     CASE WHEN is_fraud AND is_first THEN loss ELSE 0 END AS loss_confirmed,
     CASE WHEN is_fraud AND is_alerted THEN loss * loss ELSE 0 END AS squares_caught,
     CASE WHEN is_fraud AND NOT is_alerted THEN loss * loss ELSE 0 END AS squares_missed,
-    opens_case::int AS cases
+    opens_case::int AS cases,
+    CASE WHEN is_fraud AND is_alerted AND on_verdict_alone THEN loss ELSE 0 END AS loss_caught_on_verdict_alone,
+    CASE WHEN is_fraud AND is_first AND on_verdict_alone THEN loss ELSE 0 END AS loss_confirmed_on_verdict_alone
 FROM fraud.ledger_days AS day, LATERAL (
     -- Where a review covers a card's day, all of that day's parts have the same costs.
     SELECT per, review_cost FROM fraud.scorings WHERE business_day = day.business_day LIMIT 1
@@ -33,6 +35,7 @@ FROM fraud.ledger_days AS day, LATERAL (
         coalesce(alert.loss, score.loss) AS loss,
         alert.expected_saving,
         label.is_fraud IS TRUE AND (alert.part_id IS NOT NULL OR score.loss > 0) AS is_fraud,
+        label.on_verdict_alone,
         alert.is_overflow IS FALSE AS is_alerted,
         alert.is_overflow IS TRUE AS is_overflow,
         -- A case is counted on its first alert, and its review on its first verdict.
@@ -63,6 +66,8 @@ FROM fraud.ledger_days AS day, LATERAL (
         SELECT
             transaction_id,
             bool_or(rank = 1 AND is_fraud) AS is_fraud,
+            -- A report that says fraud ranks before any verdict.
+            bool_or(rank = 1 AND source = 'verdict') AS on_verdict_alone,
             (array_agg(is_fraud ORDER BY rank) FILTER (WHERE source = 'verdict'))[1] AS says_fraud
         FROM fraud.ranked_labels WHERE business_day = day.business_day
         GROUP BY transaction_id
@@ -102,6 +107,8 @@ COMMENT ON COLUMN fraud.outcomes.loss_confirmed IS 'The amounts and fees of the 
 COMMENT ON COLUMN fraud.outcomes.squares_caught IS 'The summed squared loss of the frauds caught, by which monitoring allows for chance.';
 COMMENT ON COLUMN fraud.outcomes.squares_missed IS 'The same for the frauds missed.';
 COMMENT ON COLUMN fraud.outcomes.cases IS 'Cases within capacity.';
+COMMENT ON COLUMN fraud.outcomes.loss_caught_on_verdict_alone IS 'The part of loss_caught that no report bears out.';
+COMMENT ON COLUMN fraud.outcomes.loss_confirmed_on_verdict_alone IS 'The part of loss_confirmed that no report bears out.';
 
 CREATE OR REPLACE VIEW fraud.fresh_tallies AS
 SELECT
@@ -120,7 +127,9 @@ SELECT
     sum(squares_caught) AS squares_caught,
     sum(squares_missed) AS squares_missed,
     false AS is_sealed,
-    sum(cases)::int AS cases
+    sum(cases)::int AS cases,
+    sum(loss_caught_on_verdict_alone) AS loss_caught_on_verdict_alone,
+    sum(loss_confirmed_on_verdict_alone) AS loss_confirmed_on_verdict_alone
 FROM fraud.outcomes
 WHERE business_day = ANY (ARRAY(SELECT DISTINCT business_day FROM fraud.changed_days))
 GROUP BY business_day, part_id;

@@ -16,7 +16,9 @@ WITH counted AS (
         coalesce(sum(loss_missed), 0) AS loss_missed,
         coalesce(sum(reviews), 0)::bigint AS reviews,
         coalesce(sum(frauds_confirmed), 0) AS frauds_confirmed,
-        coalesce(sum(loss_confirmed), 0) AS loss_confirmed
+        coalesce(sum(loss_confirmed), 0) AS loss_confirmed,
+        coalesce(sum(loss_caught_on_verdict_alone), 0) AS loss_caught_on_verdict_alone,
+        coalesce(sum(loss_confirmed_on_verdict_alone), 0) AS loss_confirmed_on_verdict_alone
     FROM fraud.scorings
     FULL JOIN fraud.current_tallies USING (part_id, business_day)
     GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
@@ -43,6 +45,8 @@ priced AS (
         sum(expected_savings) AS expected,
         sum(fraud.saving(loss_caught, cases, recovery_rate, review_cost)) AS modelled,
         sum(fraud.saving(loss_confirmed, reviews, recovery_rate, review_cost)) AS confirmed,
+        sum(loss_caught_on_verdict_alone * recovery_rate) AS modelled_on_verdict_alone,
+        sum(loss_confirmed_on_verdict_alone * recovery_rate) AS confirmed_on_verdict_alone,
         sum(fraud.saving(loss_caught + loss_missed, possible_cases, recovery_rate, review_cost)) AS saved_by_all,
         sum(loss_caught + loss_missed) AS loss,
         sum(recovery_rate * (transactions - hindsight)) AS weighted_rate,
@@ -90,7 +94,11 @@ SELECT
     sum(round(loss, 2) - round(modelled, 2)) AS cost,
     sum(round(loss, 2)) AS cost_of_no_alerts,
     sum(round(loss - saved_by_all, 2)) AS cost_of_all_alerts,
-    sum(cases)::bigint AS cases
+    sum(cases)::bigint AS cases,
+    sum(round(modelled, 2) - round(modelled_on_verdict_alone, 2)) AS modelled_borne_out,
+    sum(round(modelled_on_verdict_alone, 2)) AS modelled_on_verdict_alone,
+    sum(round(confirmed, 2) - round(confirmed_on_verdict_alone, 2)) AS confirmed_borne_out,
+    sum(round(confirmed_on_verdict_alone, 2)) AS confirmed_on_verdict_alone
 FROM priced
 GROUP BY GROUPING SETS (business_day, week, month, model_id, ())
 HAVING count(*) > 0;
@@ -101,7 +109,11 @@ COMMENT ON COLUMN fraud.savings.first_day IS 'The first scored day in it.';
 COMMENT ON COLUMN fraud.savings.last_day IS 'The last scored day in it.';
 COMMENT ON COLUMN fraud.savings.days IS 'How many scored days it has.';
 COMMENT ON COLUMN fraud.savings.modelled_savings IS 'The cost of no alerts less the cost, by the labels, if every alert is acted on.';
-COMMENT ON COLUMN fraud.savings.confirmed_savings IS 'What was recovered of frauds that a reviewer confirmed before a chargeback did, less the reviews really done.';
+COMMENT ON COLUMN fraud.savings.confirmed_savings IS 'The loss of frauds that a reviewer confirmed before a chargeback did, times the assumed recovery rate, less the reviews done.';
+COMMENT ON COLUMN fraud.savings.modelled_borne_out IS 'The part of modelled_savings that chargebacks or other reports bear out. It carries all the review cost.';
+COMMENT ON COLUMN fraud.savings.modelled_on_verdict_alone IS 'The rest of modelled_savings, from frauds that only a verdict names.';
+COMMENT ON COLUMN fraud.savings.confirmed_borne_out IS 'The part of confirmed_savings that chargebacks or other reports bear out. It carries all the review cost.';
+COMMENT ON COLUMN fraud.savings.confirmed_on_verdict_alone IS 'The rest of confirmed_savings, from frauds that only a verdict names.';
 COMMENT ON COLUMN fraud.savings.savings_ratio IS '1 - cost / min(cost of no alerts, cost of all alerts); null where that minimum is 0.';
 COMMENT ON COLUMN fraud.savings.is_final IS 'Whether labels cover it and final_days have passed.';
 COMMENT ON COLUMN fraud.savings.is_covered IS 'Whether labels cover all its transactions, so that no report means no fraud.';
@@ -141,7 +153,8 @@ BEGIN
                 savings_ratio, is_final, is_covered, recovery_rate, costs_changed,
                 hindsight, overflow, reviews, review_cost,
                 frauds_caught, loss_caught, frauds_missed, loss_missed, frauds_confirmed, loss_confirmed,
-                precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts, cases
+                precision, recall, cost, cost_of_no_alerts, cost_of_all_alerts, cases,
+                modelled_borne_out, modelled_on_verdict_alone, confirmed_borne_out, confirmed_on_verdict_alone
             FROM fraud.savings WHERE %3$s;
             COMMENT ON VIEW fraud.%1$I IS %4$L
         $view$, grain.name, grain.keys, grain.choice, grain.comment);
