@@ -19,10 +19,13 @@ from tests.jobs.traffic import TRAFFIC, count, day, rows_of, save
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# Commands that need a scheduler or minutes of training, and the tests that stand for them.
+# Commands that need a scheduler, long training or a whole month, and the tests that stand for them.
 RUN_ELSEWHERE = {
     r"fraud (airflow|up|down)\b": (
         "operations/test_up.py::test_a_bad_file_fails_one_run_and_holds_up_no_good_one"
+    ),
+    r"fraud (close|statement)\b": (
+        "finance/test_month_end.py::test_the_command_the_export_and_the_report_show_it"
     ),
     r"docker compose": "operations/test_celery.py::test_selection_survives_a_killed_candidate",
     r"fraud train .*(--zoo full|--model mlp)": (
@@ -34,6 +37,7 @@ EXAMPLES = {
     r"(?<=--from )\S+": str(day(17)),
     r"(?<=--to )\S+": str(day(18)),
     r"(?<=--as-of )\S+": str(day(16)),
+    r"(?<=explain )\S+": rows_of(19)["id"][0],
     r"/backups/": "{root}/",
     r"'\[(\S+)' '(\S+)\]'": r"\1 \2",  # an [optional VALUE]
     r"(?<=promote )\S+": "{model}",

@@ -96,6 +96,13 @@ def score(workspace, number, *rows, model="m1", has_labels=False, is_jump=False)
 
 
 def run_night(workspace, model="m1"):
+    with given_model(workspace, model):
+        night.score_pending(workspace)
+    update_ledger(workspace)
+
+
+@contextmanager
+def given_model(workspace, model="m1"):
     if not sql(workspace, "SELECT 1 FROM fraud.models WHERE model_id = %s", model):
         train(workspace, model, as_of=-9, last_day=-9)
     champion = SimpleNamespace(model_id=model)
@@ -108,8 +115,7 @@ def run_night(workspace, model="m1"):
         ),
         patch.object(scorer, "explain", lambda rows, *_: pl.lit("odd").alias("reasons")),
     ):
-        night.score_pending(workspace)
-    update_ledger(workspace)
+        yield
 
 
 def _given_features(workspace, rows):

@@ -12,11 +12,11 @@ from typing import Any
 from fraud_core.errors import FraudError, Refused
 from fraud_core.intake.profiles import commonest_reasons
 from fraud_core.intake.reading import Reading
-from fraud_core.jobs import timekeeping
+from fraud_core.jobs import month_end, timekeeping
 from fraud_core.jobs.night.bookkeeping import publish_settings
 from fraud_core.privacy import scrub
 from fraud_core.settings import Settings
-from fraud_core.store import files
+from fraud_core.store import files, statements
 from fraud_core.store.database import Transaction
 from fraud_core.store.files import Batch, Kind
 from fraud_core.workspace import Workspace
@@ -83,6 +83,7 @@ Loader = Callable[[Workspace, Transaction, Load], None]
 @contextmanager
 def arrival(workspace: Workspace) -> Iterator[Transaction]:
     """One file's transaction. Files load one at a time."""
+    month_end.book_verdicts(workspace)
     with workspace.transaction() as tx:
         tx.lock("arrivals")
         yield tx
@@ -161,6 +162,7 @@ def load(workspace: Workspace, tx: Transaction, delivery: Delivery, loader: Load
     if batch.status != "refused":
         publish_settings(tx, workspace.settings)
         timekeeping.judge_days(tx, workspace.settings)
+        statements.book(tx, "loading", batch.batch_id)
     return batch
 
 

@@ -13,13 +13,15 @@ from fraud_core.jobs.monitoring.assessment import Assessment
 from fraud_core.jobs.monitoring.drift_meter import work_out_profile
 from fraud_core.monitoring.baseline import SCORE
 from fraud_core.monitoring.evidence import InService
-from fraud_core.store import health, report_figures, runs
+from fraud_core.store import health, report_figures, runs, statements
 from fraud_core.store.database import Transaction
 from fraud_core.ui.report.anonymity import curves_without_values
 from fraud_core.ui.report.page import Contents, ShownModel, render
 from fraud_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
+
+MONTHS_SHOWN = 6
 
 
 def usual_path(workspace: Workspace) -> Path:
@@ -62,6 +64,7 @@ def read_contents(workspace: Workspace) -> Contents:
             days=report_figures.days(tx, assessment.maturity_days),
             weeks=report_figures.weeks(tx),
             total=report_figures.total(tx),
+            statements=statements.read(tx)[-MONTHS_SHOWN:],
             queue=report_figures.queue(tx),
             top_alerts=report_figures.top_alerts(tx),
             capacity=report_figures.capacity(tx),

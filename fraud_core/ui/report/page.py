@@ -15,6 +15,8 @@ from fraud_core.settings import Settings
 from fraud_core.store import report_figures as figures
 from fraud_core.store.report_figures import ChartedDay
 from fraud_core.store.runs import LeaderboardRow
+from fraud_core.store.statements import Statement
+from fraud_core.ui import statement_layout
 from fraud_core.ui.report import axes, wording
 from fraud_core.ui.report.anonymity import reasons_without_values
 
@@ -60,6 +62,7 @@ class Contents:
     days: Sequence[ChartedDay]
     weeks: Sequence[figures.WeekFigures]
     total: figures.TotalFigures | None
+    statements: Sequence[Statement]
     queue: figures.Queue
     top_alerts: Sequence[figures.TopAlert]
     capacity: Sequence[figures.AtCapacity]
@@ -129,6 +132,7 @@ def render(contents: Contents, template: str = "report.html") -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(axes=axes, count=checks.count, conclusion=checks.conclusion)
+    environment.globals.update(basis=statement_layout.basis, causes=statement_layout.CAUSES)
     environment.filters.update(
         wording.filters(contents.settings), without_values=reasons_without_values
     )
