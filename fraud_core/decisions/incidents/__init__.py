@@ -1,0 +1,1 @@
+"""Attacks that no single payment shows: card testing, and a common point of purchase."""
