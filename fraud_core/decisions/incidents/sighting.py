@@ -22,7 +22,7 @@ class Sighting:
     last_day: date
     expected: float  # how many probed, or defrauded, cards chance would give
     evidence: float  # a log-likelihood ratio against chance
-    # card_id, row_id (its first payment there), last_day, payments, declines, is_defrauded
+    # card_id, row_id (one payment there), last_day, payments, declines, is_defrauded
     cards: pl.DataFrame
 
     @property
@@ -49,7 +49,7 @@ def cards_of(payments: pl.DataFrame, defrauded: Sequence[str] = ()) -> pl.DataFr
     return (
         payments.group_by(pl.col("card_id").cast(pl.String))
         .agg(
-            pl.col("row_id").min(),
+            pl.col("row_id").sort_by(~pl.col("approved"), "row_id").first(),
             last_day=pl.col("business_day").max(),
             payments=pl.len().cast(pl.Int32),
             declines=(~pl.col("approved")).sum().cast(pl.Int32),
