@@ -43,6 +43,7 @@ NIGHT = [
     "load_files",
     "load_queries",
     "load_labels",
+    "find_incidents",
     "score",
     "update_ledger",
     "monitor",

@@ -1,11 +1,16 @@
 """When the nightly checks call for a person or a retraining."""
 
+import re
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
+from fraud_core.settings.data import Names, stored_name
 from fraud_core.settings.review import CENTURY
 from fraud_core.settings.section import Section
+
+# Column names that mean a place of business. Any other entity may be a person's account or device.
+BUSINESS = re.compile(r"(merchant|terminal|store|shop|atm|acquirer)_?(id|name|number|no)?")
 
 
 class Monitoring(Section):
@@ -16,7 +21,14 @@ class Monitoring(Section):
     max_model_age_days: int = Field(default=60, ge=1)
     max_label_gap_days: int = Field(default=14, ge=0)
     max_silence_hours: float = Field(default=48, gt=0)
+    businesses: Names | None = None
     webhook: SecretStr | None = None
+
+    def is_business(self, entity: str) -> bool:
+        """Whether the report and the webhook may name an incident's place in this column."""
+        if self.businesses is None:
+            return bool(BUSINESS.fullmatch(entity))
+        return entity in map(stored_name, self.businesses)
 
     @field_validator("webhook")
     @classmethod

@@ -22,9 +22,9 @@ DAY, AMOUNT = pl.col("business_day"), pl.col("amount")
 
 
 def find_testing(rows: pl.DataFrame, entity: str, day: date) -> list[Sighting]:
-    """`rows` are the day's and earlier ones. With no earlier day, nothing is known to be unusual."""
+    """`rows` are the day's and earlier ones. With no earlier day, nothing counts as unusual."""
     payments = rows.lazy().filter(DAY.is_between(day - timedelta(BASELINE_DAYS), day), AMOUNT >= 0)
-    median = payments.filter(DAY < day, AMOUNT > 0).select(AMOUNT.median()).collect().item()
+    median = payments.filter(day > DAY, AMOUNT > 0).select(AMOUNT.median()).collect().item()
     if median is None:
         return []
     payments = payments.select(
@@ -50,7 +50,7 @@ def find_testing(rows: pl.DataFrame, entity: str, day: date) -> list[Sighting]:
     )
     found = []
     for value, usual, evidence in attacked.select("value", "expected", "evidence").rows():
-        regulars = there.filter(DAY < day, value=value)
+        regulars = there.filter(day > DAY, value=value)
         tried = probes.filter(value=value).join(regulars, on="card_id", how="anti")
         found.append(
             Sighting("card_testing", entity, value, day, day, usual, evidence, cards_of(tried))

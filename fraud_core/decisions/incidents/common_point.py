@@ -2,7 +2,7 @@
 
 Say that 60 cards paid at a shop from 3 to 5 March, and 20 of them have since been defrauded
 elsewhere. Of the cards that paid at other places on those dates, one in 30 has. Chance would give
-the shop 2. A popular shop has more victims only because it has more cards, so it does not stand out.
+the shop 2. A popular shop has more victims only because it has more cards, and is not named.
 
 Every place is tried with every run of days, and the evidence must be enough for so many tries.
 """
@@ -23,6 +23,7 @@ LONGEST_BREACH = 30  # days
 RECENT_DAYS = (7, 11, 16, 24)
 # A card is judged by its latest theft, which begins with a fraud that follows such a pause.
 PAUSE_BETWEEN_THEFTS = timedelta(3)
+FEWEST_BAD_DAYS = 3
 FEWEST_VICTIMS = 8
 LEAST_TIMES_CHANCE = 2.5
 LEAST_EVIDENCE = 7.0  # plus the logarithm of the number of places
@@ -77,6 +78,7 @@ def find_common_points(
     known = rows.filter(pl.col("row_id").is_in(frauds.implode()), pl.col("card_id").is_not_null())
     if known["card_id"].n_unique() < FEWEST_VICTIMS:
         return []
+    known = known.join(_gone_bad(rows, known), on=["value", "business_day"], how="anti")
     thefts = (
         known.sort(DAY)
         .filter((DAY.diff().over("card_id") > PAUSE_BETWEEN_THEFTS).fill_null(True))
@@ -115,6 +117,23 @@ def find_common_points(
                 Sighting("common_point", entity, suspect.value, first, last, *figures, cards)
             )
     return found
+
+
+def _gone_bad(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """The places and days on which an otherwise honest place took nothing but frauds.
+
+    Its victims are its own customers, who share the shops around it without any breach there.
+    """
+    place_and_day = ["value", "business_day"]
+    frauds = known.group_by(place_and_day).agg(frauds=pl.len())
+    payments = rows.filter("approved", pl.col("value").is_in(frauds["value"].implode()))
+    is_bad = (pl.col("frauds") >= pl.col("payments")).fill_null(False)
+    return (
+        payments.group_by(place_and_day)
+        .agg(payments=pl.len())
+        .join(frauds, on=place_and_day, how="left")
+        .filter(is_bad, ((is_bad.sum() >= FEWEST_BAD_DAYS) & ~is_bad.all()).over("value"))
+    )
 
 
 def _suspects(visits: pl.DataFrame, night: date, least: float) -> list[_Suspect]:

@@ -17,6 +17,7 @@ from fraud_core.jobs.history import by_night
 from fraud_core.jobs.loading import batches, storing
 from fraud_core.jobs.monitoring.monitor import monitor
 from fraud_core.jobs.night import bookkeeping
+from fraud_core.jobs.night.incident_search import search_nights
 from fraud_core.jobs.night.scorer import Scorer, can_score
 from fraud_core.privacy import scrub
 from fraud_core.settings import Settings
@@ -76,7 +77,7 @@ def retract(workspace: Workspace, batch_id: int, note: str | None = None) -> tup
         else:
             days |= _take_out_transactions(tx, batch_id, found.reach, settings)
         retractions.reopen_alerts(tx, found.reach.days)
-        _run_again(tx, undone, days, Scorer(settings, of_day))
+        _run_again(tx, undone, days, Scorer(settings, of_day), settings)
 
         retractions.forget_figures(tx, days)
         bookkeeping.publish_settings(tx, settings)
@@ -179,7 +180,9 @@ def _empty_filled_columns(tx: Transaction, repeat: Repeat) -> None:
         transactions.fill_in(tx, repeat.part_id, rows.with_columns(blank))
 
 
-def _run_again(tx: Transaction, undone: list[Night], days: set[date], scorer: Scorer) -> None:
+def _run_again(
+    tx: Transaction, undone: list[Night], days: set[date], scorer: Scorer, settings: Settings
+) -> None:
     def score_due(cutoff: Cutoff) -> None:
         for together in by_night(parts.due(tx)):
             scorer.score(tx, together)
@@ -191,6 +194,7 @@ def _run_again(tx: Transaction, undone: list[Night], days: set[date], scorer: Sc
         score_due(known)
     for night in undone:
         timekeeping.begin_night(tx, night.cutoff)
+        search_nights(tx, settings)
         score_due(night.cutoff)
     clock, known = nights.position(tx)
     first_night = timekeeping.expected_first_night(tx, ())

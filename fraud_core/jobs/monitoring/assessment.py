@@ -1,13 +1,19 @@
 """Every check, run on what the database holds. Nothing here writes."""
 
-from datetime import date
+from datetime import date, timedelta
 
 from fraud_core.jobs.loading.secrets import key_state
 from fraud_core.jobs.monitoring import run_log
-from fraud_core.monitoring import champion_check, model_checks, run_checks, upkeep_checks
+from fraud_core.monitoring import (
+    champion_check,
+    incident_check,
+    model_checks,
+    run_checks,
+    upkeep_checks,
+)
 from fraud_core.monitoring.checks import Check, needing_attention
 from fraud_core.monitoring.evidence import AsOf
-from fraud_core.store import flags, health, nights, runs
+from fraud_core.store import flags, health, incident_log, nights, runs
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
 
@@ -63,13 +69,24 @@ class Assessment:
     def now(self) -> list[Check]:
         last = run_log.read(self._workspace, self._tx)
         key = key_state(self._workspace, self._tx)
-        return self.of_data() + self._given(
-            run_checks.last_night(last.get("night"), last.get("scoring")),
-            run_checks.last_training(last.get("training")),
-            *run_checks.airflow(last.get("airflow")),
-            run_checks.webhook(last.get("webhook")),
-            run_checks.card_key(key.problem, key.is_elsewhere),
+        return (
+            self._incidents()
+            + self.of_data()
+            + self._given(
+                run_checks.last_night(last.get("night"), last.get("scoring")),
+                run_checks.last_training(last.get("training")),
+                *run_checks.airflow(last.get("airflow")),
+                run_checks.webhook(last.get("webhook")),
+                run_checks.card_key(key.problem, key.is_elsewhere),
+            )
         )
+
+    def _incidents(self) -> list[Check]:
+        """Never recorded among a night's checks, where an erasure would not reach their values."""
+        night = self._clock.night
+        since = night - timedelta(incident_check.RECENT_DAYS - 1) if night else date.max
+        recent = incident_log.recent(self._tx, since)
+        return self._given(*incident_check.incidents(recent, self._limits.is_business))
 
     def _missing_days(self, night: date) -> Check:
         clock = self._clock

@@ -49,6 +49,12 @@ def load_labels(workspace: Workspace) -> None:
     _load_each(workspace, inbox.pending_label_files(workspace))
 
 
+def find_incidents(workspace: Workspace) -> None:
+    from fraud_core.jobs.night import incident_search
+
+    incident_search.find_incidents(workspace)
+
+
 def score(workspace: Workspace) -> None:
     from fraud_core.jobs.night.score import score_pending
 
@@ -85,6 +91,7 @@ NIGHT: list[Step] = [
     load_files,
     load_queries,
     load_labels,
+    find_incidents,
     score,
     *AFTER_SCORING,
     apply_retention,
@@ -133,6 +140,7 @@ def score_now(workspace: Workspace) -> int:
     from fraud_core.jobs.night.score import score_pending
 
     with failures.recorded(workspace, "scoring"):
+        find_incidents(workspace)
         scored = score_pending(workspace)
         for step in AFTER_SCORING:
             step(workspace)

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from fraud_core.features.aggregate import MEMORY_DAYS
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.settings import Settings
-from fraud_core.store import ledger, nights, transactions
+from fraud_core.store import incident_log, ledger, nights, transactions
 from fraud_core.store.database import Transaction
 from fraud_core.workspace import Workspace
 
@@ -33,6 +33,7 @@ def apply_retention(workspace: Workspace) -> None:
             return
         ledger.forget_days(tx, first_stored, kept_from)
         transactions.drop_days_before(tx, kept_from)
+        incident_log.drop_days_before(tx, kept_from)
     log.info("Retention removed the transactions before %s.", kept_from)
 
 
