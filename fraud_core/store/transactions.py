@@ -12,7 +12,7 @@ from psycopg2 import sql
 
 from fraud_core.errors import FraudError
 from fraud_core.settings.data import Role
-from fraud_core.store import bulk, facts, labels, parts, repeats
+from fraud_core.store import bulk, facts, incident_log, labels, parts, repeats
 from fraud_core.store.database import Transaction, query
 from fraud_core.store.files import Batch
 
@@ -176,6 +176,7 @@ def erase_card(tx: Transaction, card_id: str) -> list[str]:
     erased = tx.all(_Erased, "transactions.erase_card", card_id=card_id)
     parts.remove_rows(tx, pl.Series([row.row_id for row in erased], dtype=pl.Int64))
     repeats.erase_card(tx, card_id)
+    incident_log.erase_card(tx, card_id)
     return [row.transaction_id for row in erased]
 
 

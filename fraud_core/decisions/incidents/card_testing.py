@@ -24,15 +24,15 @@ DAY, AMOUNT = pl.col("business_day"), pl.col("amount")
 def find_testing(rows: pl.DataFrame, entity: str, day: date) -> list[Sighting]:
     """`rows` are the day's and earlier ones. With no earlier day, nothing counts as unusual."""
     payments = rows.lazy().filter(DAY.is_between(day - timedelta(BASELINE_DAYS), day), AMOUNT >= 0)
-    median = payments.filter(day > DAY, AMOUNT > 0).select(AMOUNT.median()).collect().item()
+    median = payments.filter(DAY.lt(day), AMOUNT > 0).select(AMOUNT.median()).collect().item()
     if median is None:
         return []
     payments = payments.select(
         *("row_id", "business_day", "card_id", "approved"),
         value=entity,
-        is_probe=~pl.col("approved") | (TINY_SHARE_OF_MEDIAN * median >= AMOUNT),
+        is_probe=~pl.col("approved") | AMOUNT.le(TINY_SHARE_OF_MEDIAN * median),
     ).drop_nulls(["card_id", "value"])
-    probes = payments.filter(day == DAY, "is_probe").collect()
+    probes = payments.filter(DAY.eq(day), "is_probe").collect()
     busy = probes.group_by("value").agg(cards=pl.col("card_id").n_unique())
     busy = busy.filter(pl.col("cards") >= FEWEST_CARDS)
     if busy.is_empty():
@@ -50,7 +50,7 @@ def find_testing(rows: pl.DataFrame, entity: str, day: date) -> list[Sighting]:
     )
     found = []
     for value, usual, evidence in attacked.select("value", "expected", "evidence").rows():
-        regulars = there.filter(day > DAY, value=value)
+        regulars = there.filter(DAY.lt(day), value=value)
         tried = probes.filter(value=value).join(regulars, on="card_id", how="anti")
         found.append(
             Sighting("card_testing", entity, value, day, day, usual, evidence, cards_of(tried))
@@ -60,7 +60,7 @@ def find_testing(rows: pl.DataFrame, entity: str, day: date) -> list[Sighting]:
 
 def _against_usual(there: pl.DataFrame, volumes: pl.DataFrame, day: date) -> pl.DataFrame:
     """For each place, the day's new cards that probe, and how many were to be expected."""
-    is_today, is_probe = day == DAY, pl.col("is_probe")
+    is_today, is_probe = DAY.eq(day), pl.col("is_probe")
     visitors = there.group_by("value", "card_id").agg(
         DAY.min(),
         is_probe=(is_probe & (DAY.min() == DAY)).any(),

@@ -3,7 +3,7 @@
 from datetime import date
 
 from fraud_core.errors import FraudError
-from fraud_core.jobs.desk import rule_editing
+from fraud_core.jobs.desk import list_editing
 from fraud_core.monitoring.incident_check import Incident
 from fraud_core.store import incident_log
 from fraud_core.store.database import Transaction
@@ -29,4 +29,4 @@ def to_list(tx: Transaction, incident_id: int, name: str, until: date | None = N
     if not cards:
         raise FraudError(f"Erasure or retention has removed every card of incident {incident_id}.")
     card_ids = [card.card_id for card in cards]
-    return rule_editing.add_cards(tx, name, card_ids, until, f"From incident {incident_id}")
+    return list_editing.add_stored(tx, name, card_ids, until, f"From incident {incident_id}")

@@ -85,7 +85,7 @@ def test_an_attack_is_raised_once_and_grows(workspace):
     grown = (1, "card_testing", "Tiny Shop", day(FIRST), day(FIRST), day(FIRST + 1), 60)
     assert incidents(workspace) == [grown]
     assert states(workspace) == {"incident_1": "notice"}
-    assert sql(workspace, "SELECT sum(payments), sum(declines) FROM incident_cards") == [(60, 15)]
+    assert sql(workspace, "SELECT count(*), sum(declines) FROM incident_cards") == [(60, 15)]
 
 
 @pytest.mark.parametrize(("setting", "is_named"), [("", True), ("businesses = []", False)])
