@@ -164,3 +164,6 @@ def test_the_commands(workspace):
     assert "Tiny Shop" in fraud(workspace, "incidents", "list").stdout
     assert CARDS[39] in fraud(workspace, "incidents", "show", 1).stdout
     assert "no incident 7" in fraud(workspace, "incidents", "show", 7, check=False).stderr
+    assert "40 cards" in fraud(workspace, "incidents", "to-list", 1, "tested").stdout
+    listed = sql(workspace, "SELECT value FROM list_entries ORDER BY 1")
+    assert [card for (card,) in listed] == CARDS[:40]

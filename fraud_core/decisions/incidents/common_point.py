@@ -108,9 +108,10 @@ def find_common_points(
         table, shared = suspect.table, len(victims & explained)
         alone = replace(table, cards=table.cards - shared, victims=table.victims - shared)
         if alone.evidence >= least:
-            explained |= victims
+            defrauded = there.drop_nulls("defrauded_on")["card_id"].to_list()
+            explained.update(defrauded)
             exposed = rows.filter(DAY.is_between(*dates), value=suspect.value)
-            cards = cards_of(exposed, there.drop_nulls("defrauded_on")["card_id"].to_list())
+            cards = cards_of(exposed, defrauded)
             first, last = there.select(DAY.min(), last=DAY.max()).row(0)
             figures = float(table.expected), suspect.evidence
             found.append(

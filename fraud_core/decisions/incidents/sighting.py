@@ -38,8 +38,9 @@ class Sighting:
         return self.is_near(other) and (self.entity, self.value) == (other.entity, other.value)
 
     def echoes(self, other: "Sighting") -> bool:
-        """The same attack seen in another column, as at a merchant and at its terminal."""
-        if self.entity == other.entity or not self.is_near(other):
+        """The same victims again: at a merchant's terminal, or at a breached shop's neighbour."""
+        is_weaker = self.kind == "common_point" and self.evidence <= other.evidence
+        if not (self.is_near(other) and (self.entity != other.entity or is_weaker)):
             return False
         victims = self.victims
         return 2 * len(victims & other.victims) > len(victims)
