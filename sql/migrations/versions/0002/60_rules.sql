@@ -59,3 +59,55 @@ COMMENT ON COLUMN fraud.list_values.value IS 'The value; a token for a card numb
 COMMENT ON COLUMN fraud.list_values.until IS 'The last business day that it is listed for; null for no end.';
 COMMENT ON COLUMN fraud.list_values.added_in IS 'The change that added it.';
 COMMENT ON COLUMN fraud.list_values.removed_in IS 'The change that removed it or gave it another end, if any.';
+
+CREATE TABLE fraud.rule_matches (
+    transaction_id text COLLATE "C" NOT NULL,
+    rule_id bigint NOT NULL,
+    business_day date NOT NULL,
+    part_id bigint NOT NULL,
+    PRIMARY KEY (transaction_id, rule_id)
+);
+CREATE INDEX ON fraud.rule_matches (business_day);
+COMMENT ON TABLE fraud.rule_matches IS 'Each scored transaction that met a rule''s condition, whether or not that decided anything.';
+COMMENT ON COLUMN fraud.rule_matches.transaction_id IS 'The transaction.';
+COMMENT ON COLUMN fraud.rule_matches.rule_id IS 'Its row in fraud.rules.';
+COMMENT ON COLUMN fraud.rule_matches.business_day IS 'The day of the transactions.';
+COMMENT ON COLUMN fraud.rule_matches.part_id IS 'Their row in fraud.scorings, which holds the costs.';
+
+CREATE TABLE fraud.rule_effects (
+    LIKE fraud.rule_matches INCLUDING COMMENTS INCLUDING INDEXES,
+    alerts integer NOT NULL,
+    cases integer NOT NULL
+);
+COMMENT ON TABLE fraud.rule_effects IS 'Each transaction that a rule brought within the day''s capacity, or kept out of it.';
+COMMENT ON COLUMN fraud.rule_effects.alerts IS '1 if the rule brought it in, and -1 if the rule allowed it or took its place.';
+COMMENT ON COLUMN fraud.rule_effects.cases IS 'The same for its whole case, on one of the case''s transactions; 0 on the others.';
+
+CREATE TABLE fraud.rule_tallies (
+    rule_id bigint NOT NULL,
+    business_day date NOT NULL,
+    part_id bigint NOT NULL,
+    matches bigint NOT NULL,
+    alerts bigint NOT NULL,
+    cases bigint NOT NULL,
+    frauds_matched bigint NOT NULL,
+    frauds_caught bigint NOT NULL,
+    loss_caught numeric NOT NULL,
+    is_sealed boolean NOT NULL
+);
+CREATE INDEX ON fraud.rule_tallies (business_day);
+COMMENT ON TABLE fraud.rule_tallies IS 'Sums of rule_matches and rule_effects. Read savings_by_rule.';
+COMMENT ON COLUMN fraud.rule_tallies.rule_id IS 'Its row in fraud.rules.';
+COMMENT ON COLUMN fraud.rule_tallies.business_day IS 'The day of the transactions.';
+COMMENT ON COLUMN fraud.rule_tallies.part_id IS 'Their row in fraud.scorings, which holds the costs.';
+COMMENT ON COLUMN fraud.rule_tallies.matches IS 'Transactions that met the rule''s condition.';
+COMMENT ON COLUMN fraud.rule_tallies.alerts IS 'Alerts within capacity that the rule added, less those that it removed.';
+COMMENT ON COLUMN fraud.rule_tallies.cases IS 'Cases within capacity that the rule added, less those that it removed.';
+COMMENT ON COLUMN fraud.rule_tallies.frauds_matched IS 'Frauds, by the labels, among the matches.';
+COMMENT ON COLUMN fraud.rule_tallies.frauds_caught IS 'Frauds among the alerts added, less those among the alerts removed.';
+COMMENT ON COLUMN fraud.rule_tallies.loss_caught IS 'The amounts and fees of those frauds, before the recovery rate.';
+COMMENT ON COLUMN fraud.rule_tallies.is_sealed IS 'Whether its transactions were removed. Until then its frauds are 0 here, and counted from the labels.';
+
+-- Before the first model, rules decide alone, under the model_id 'none'.
+ALTER TABLE fraud.scorings DROP CONSTRAINT scorings_model_id_fkey;
+COMMENT ON COLUMN fraud.scorings.model_id IS 'The champion at the time, or ''none'' before the first.';
