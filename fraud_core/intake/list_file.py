@@ -14,6 +14,7 @@ from fraud_core.settings.data import header_key
 
 MAX_MEGABYTES = 50
 MAX_LINES = 1_000_000
+_HEADER_WITHIN_LINES = 20
 _QUOTED = r'^"((?:[^"]|"")*)"$'
 _SEPARATOR = r"[,;\t]"
 
@@ -68,12 +69,17 @@ def _read(lines: Sequence[str]) -> pl.DataFrame:
 
 
 def _without_header(values: pl.DataFrame, headers: Collection[str]) -> pl.DataFrame:
-    """Above card numbers, any line without a digit is a header."""
-    first, rest = values["value"].head(1), values["value"].slice(1)
-    is_named = any(header_key(each) in map(header_key, headers) for each in first)
-    is_above_cards = len(rest) > 0 and holds_card_number(rest.head(100)).all()
-    is_header = is_named or (is_above_cards and not first.str.contains("[0-9]").any())
-    return values.slice(int(is_header))
+    """A header is a column's name or, among card numbers, any line without a digit."""
+    names, start = set(map(header_key, headers)), values["value"].head(_HEADER_WITHIN_LINES)
+    is_header = pl.Series([header_key(each) in names for each in start], dtype=pl.Boolean)
+    if holds_card_number(start).sum() >= max(len(start) / 2, 1):
+        is_header |= ~start.str.contains("[0-9]")
+    if late := [place for place in is_header.arg_true() if place > 0]:
+        raise FraudError(
+            f"Line {values['line'][late[0]]} seems to be a header, or no card. Give only the "
+            "values, below at most one line of header. The list is unchanged."
+        )
+    return values.slice(int(is_header.any()))
 
 
 def _refuse_a_table(values: pl.DataFrame, has_number: pl.Series) -> None:

@@ -53,6 +53,8 @@ def test_other_values_stay_as_they_are():
         (f"{VISA}\n4.11111E+15\n".encode(), "Line 2: .* lost digits"),
         (f"a\nb\n{VISA},Ann\n".encode(), "Line 3 seems to have several columns"),
         (b"m1;x\nm2;y\n", "Line 1 seems to have several columns"),
+        (b"Watch list\n\nmerchant\nm1\n", "Line 3 seems to be a header"),
+        (f"{VISA}\n#N/A\n{MASTERCARD}".encode(), "Line 2 seems to be a header, or no card"),
         (NO_CARD.encode(), "--cards or --not-cards"),
         ("Café\n".encode("cp1252"), "not UTF-8"),
     ],

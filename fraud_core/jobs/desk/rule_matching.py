@@ -11,9 +11,11 @@ import polars as pl
 from pydantic import ValidationError
 
 from fraud_core.decisions import rules
+from fraud_core.decisions.scoring import NO_MODEL
 from fraud_core.errors import FraudError
 from fraud_core.features.spec import VERSION, FeatureSpec
 from fraud_core.jobs.history import History
+from fraud_core.settings import Settings
 from fraud_core.store import parts, rulebook
 from fraud_core.store.database import Transaction
 from fraud_core.store.parts import Part
@@ -47,6 +49,18 @@ def runnable(rule: StoredRule) -> Runnable:
     if spec.version > VERSION:
         raise FraudError("It was added by a later release.")
     return Runnable(rule.rule_id, condition, spec)
+
+
+def problems(live: Sequence[StoredRule], settings: Settings) -> dict[str, str]:
+    """Why nights pass a rule over, by its name."""
+    found, stored = {}, rules.all_inputs(settings, None).roles
+    for rule in live:
+        try:
+            if lacking := [name for name in runnable(rule).spec.roles if name not in stored]:
+                found[rule.name] = f"It uses {', '.join(lacking)}, which [columns] no longer has."
+        except FraudError as error:
+            found[rule.name] = str(error).split("\n")[0]
+    return found
 
 
 class Matcher:
@@ -124,7 +138,7 @@ class Rulebook:
         cutoff: Cutoff | None = None,
         verdicts: pl.DataFrame | None = None,
     ) -> pl.DataFrame:
-        """Each match's rule_id, row_id, and its rule's name and action."""
+        """Each match's rule_id, name and action, and its transaction_id, day and part_id."""
         of_part = [(p, list(filter(None, map(self._read, self.in_force(p))))) for p in of_parts]
         lists = partial(self._listed, tx)
         found = self._matcher.matches(tx, of_part, rows, lists, cutoff, verdicts)
@@ -133,7 +147,8 @@ class Rulebook:
             {"rule_id": pl.Int64, "name": pl.String, "action": pl.String},
             orient="row",
         )
-        return found.join(named, on="rule_id")
+        own = rows.select("row_id", "transaction_id", "business_day", part_id=parts.PART_ID)
+        return found.join(named, on="rule_id").join(own, on="row_id")
 
     def _read(self, rule: StoredRule) -> Runnable | None:
         if rule.rule_id not in self._runnable:
@@ -159,7 +174,8 @@ def _with_columns(
     tx: Transaction, of_parts: list[Part], rows: pl.DataFrame, spec: FeatureSpec
 ) -> tuple[pl.DataFrame, dict[int, set[str]]]:
     """The rows with the user's columns that rules read, and which of those each part has."""
-    rows = rows.drop(*spec.roles, strict=False)
+    probability = pl.when(pl.col("model_id") != NO_MODEL).then("probability")
+    rows = rows.drop(*spec.roles, strict=False).with_columns(probability)
     wanted = {name: spec.row_schema[name] for name in ("row_id", *spec.roles)}
     stored = {part.part_id: parts.read_whole(tx, part.part_id, list(wanted)) for part in of_parts}
     columns = pl.concat([pl.DataFrame(schema=wanted), *stored.values()], how="diagonal_relaxed")

@@ -17,6 +17,18 @@ ACTIONS: dict["Action", str] = {
     "allow": "Raise no alert on its matches, unless the card is blocked.",
     "watch": "Only record its matches.",
 }
+FIGURES = {
+    "days": ("Days", ",d"),
+    "transactions": ("Transactions", ",d"),
+    "matches": ("Matches", ",d"),
+    "frauds_matched": ("Frauds among them", ",d"),
+    "alerts": ("Alerts beyond the model's", "+,d"),
+    "cases": ("Cases beyond the model's", "+,d"),
+    "frauds_caught": ("Frauds caught beyond the model's", "+,d"),
+    "loss_caught": ("Their loss", "+z,.2f"),
+    "review_cost": ("Review cost", "+z,.2f"),
+    "savings": ("Savings", "+z,.2f"),
+}
 
 _note = click.option("--note", help="Why, for the trail.")
 
@@ -65,11 +77,12 @@ def remove(name: str, note: str | None) -> None:
 @rules.command("list")
 @click.option("--all", "show_all", is_flag=True, help="With those that were removed.")
 def list_(show_all: bool) -> None:
-    """Each rule, oldest first, with what it has saved."""
-    from fraud_core.store import rulebook
+    """Each rule, oldest first, and then its line in the ledger."""
+    from fraud_core.store import rule_matches, rulebook
 
     with workspace().transaction(snapshot=True) as tx:
         found = [rule for rule in rulebook.rules(tx) if show_all or not rule.removed_in]
+        line_of = {line.rule_id: line for line in rule_matches.lines(tx)}
     if not found:
         click.echo("There is no rule yet. Add one with `fraud rules add`.")
         return
@@ -77,6 +90,47 @@ def list_(show_all: bool) -> None:
         ["rule", "action", "expression", "status", "until", "by", "note"],
         ((r.name, r.action, r.expression, r.status, r.until, r.added_by, r.note) for r in found),
     )
+    click.echo()
+    shown = {
+        "matches": ("matches", ",d"),
+        "cases": ("cases added", ",d"),
+        "frauds_caught": ("frauds added", ",d"),
+        "savings": ("savings", ",.2f"),
+        "mature_savings": ("on mature days", ",.2f"),
+    }
+    print_table(
+        ["rule", *(title for title, _ in shown.values())],
+        (
+            (
+                f"{rule.name} (if it alerted)" if rule.action == "watch" else rule.name,
+                *(format(getattr(line_of[rule.rule_id], n), form) for n, (_, form) in shown.items()),
+            )
+            for rule in found
+        ),
+    )
+
+
+@rules.command()
+@click.argument("expression")
+@_actions
+@click.option("--from", "first_day", type=DAY, metavar="DAY", required=True, help="The first day.")
+@click.option("--to", "last_day", type=DAY, metavar="DAY", required=True, help="The last day.")
+def test(expression: str, first_day: datetime, last_day: datetime, **flags: Any) -> None:
+    """What a rule would have caught and cost on past days; by default, as an alert rule."""
+    from fraud_core.jobs.desk.rule_trial import try_rule
+
+    action = _chosen(flags, default="alert")
+    trial = try_rule(workspace(), _typed(expression), action, first_day.date(), last_day.date())
+    click.echo(f"{action.capitalize()} where {trial.expression}")
+    print_table(
+        ["", "all days", "mature days"],
+        (
+            (title, *(format(getattr(each, name), form) for each in (trial.all_days, trial.mature)))
+            for name, (title, form) in FIGURES.items()
+        ),
+    )
+    for caveat in trial.caveats:
+        click.echo(caveat)
 
 
 @rules.command()
