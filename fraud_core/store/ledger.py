@@ -9,7 +9,7 @@ from datetime import date
 
 import polars as pl
 
-from fraud_core.store import bulk
+from fraud_core.store import bulk, rule_matches
 from fraud_core.store.database import Transaction
 from fraud_core.timeline.clock import Cutoff
 
@@ -119,6 +119,7 @@ def store_tallies(tx: Transaction) -> None:
 def forget_transactions(tx: Transaction, ids: list[str]) -> None:
     """Remove their scores, alerts and labels, and keep what they added to the ledger."""
     lock(tx)
+    rule_matches.seal(tx, ids=ids)
     tx.execute("removal.forget_transactions", ids=ids)
     store_tallies(tx)
 
@@ -136,4 +137,5 @@ def forget_days(tx: Transaction, first_stored: date, before: date) -> None:
     lock(tx)
     tx.execute("removal.hold_days_before", first_stored=first_stored, day=before)
     store_tallies(tx)
+    rule_matches.seal(tx, before=before)
     tx.execute("removal.forget_days_before", day=before)

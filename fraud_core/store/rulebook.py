@@ -74,6 +74,11 @@ def trail(tx: Transaction, limit: int | None = None) -> list[TrailEntry]:
     return tx.all(TrailEntry, "rulebook.trail", limit=limit)
 
 
+def nights_need_no_model(tx: Transaction, has_label_column: bool) -> bool:
+    """Before the first model: whether a rule is live, or there are no labels to train one on."""
+    return tx.one(bool, "rulebook.nights_need_no_model", has_label_column=has_label_column)
+
+
 def lists(tx: Transaction) -> list[StoredList]:
     return tx.all(StoredList, "rulebook.lists")
 

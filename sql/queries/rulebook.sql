@@ -8,6 +8,12 @@ SELECT change_id, after_batch, first_night FROM fraud.rule_changes ORDER BY chan
 -- name: trail
 SELECT * FROM fraud.rule_trail LIMIT %(limit)s;
 
+-- name: nights_need_no_model
+-- Once they have begun they go on, as reviewers now count on the morning's cases.
+SELECT EXISTS (SELECT FROM fraud.rules WHERE status = 'live')
+    OR EXISTS (SELECT FROM fraud.nights)
+    OR NOT (%(has_label_column)s OR EXISTS (SELECT FROM fraud.labels WHERE source <> 'verdict'));
+
 -- name: lists
 SELECT * FROM fraud.lists;
 

@@ -128,7 +128,7 @@ def _given_model(workspace):
     bundle = SimpleNamespace(probability=lambda features, loss: features["given"].to_numpy())
     costs, loading = workspace.settings.costs, Future()
     loading.set_result(SimpleNamespace(bundle=bundle, tuned_threshold=0.5, costs=costs, spec=None))
-    return SimpleNamespace(history=history, loading=loading)
+    return scorer._Loaded(history, loading)
 
 
 def report(workspace, *transaction_ids, is_fraud=True, dated=None, at="09:00"):

@@ -174,8 +174,9 @@ def _with_columns(
     tx: Transaction, of_parts: list[Part], rows: pl.DataFrame, spec: FeatureSpec
 ) -> tuple[pl.DataFrame, dict[int, set[str]]]:
     """The rows with the user's columns that rules read, and which of those each part has."""
-    probability = pl.when(pl.col("model_id") != NO_MODEL).then("probability")
-    rows = rows.drop(*spec.roles, strict=False).with_columns(probability)
+    rows = rows.drop(*spec.roles, strict=False)
+    if "model_id" in rows:  # a backtest always has a model, and names none
+        rows = rows.with_columns(pl.when(pl.col("model_id") != NO_MODEL).then("probability"))
     wanted = {name: spec.row_schema[name] for name in ("row_id", *spec.roles)}
     stored = {part.part_id: parts.read_whole(tx, part.part_id, list(wanted)) for part in of_parts}
     columns = pl.concat([pl.DataFrame(schema=wanted), *stored.values()], how="diagonal_relaxed")

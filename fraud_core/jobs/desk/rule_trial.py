@@ -10,7 +10,7 @@ import polars as pl
 from fraud_core.decisions.policy import Policy
 from fraud_core.decisions.rule_effects import effects
 from fraud_core.decisions.rules import Action
-from fraud_core.decisions.scoring import NO_MODEL, Model, decide, decide_without_a_model
+from fraud_core.decisions.scoring import NO_MODEL, Model, decide
 from fraud_core.errors import FraudError
 from fraud_core.jobs import timekeeping
 from fraud_core.jobs.desk.rule_editing import draft
@@ -155,7 +155,7 @@ class _Past:
                 self.days_learned.add(day)
         else:
             rows = History(self.rule.spec).read_rows(tx, [part], raised_through=date.max)
-            rows = decide_without_a_model(rows, policy).with_columns(model_id=pl.lit(NO_MODEL))
+            rows = decide(rows, rows, None, policy).with_columns(model_id=pl.lit(NO_MODEL))
         if (rows["model_id"] == NO_MODEL).any():
             self.days_without_model.add(day)
         return rows.select(DECIDED)

@@ -6,10 +6,10 @@ from datetime import date
 
 import polars as pl
 
-from fraud_core.decisions import policy
+from fraud_core.decisions import policy, rule_effects
 from fraud_core.jobs import timekeeping
 from fraud_core.settings import Settings
-from fraud_core.store import ledger
+from fraud_core.store import ledger, rule_matches, scores
 from fraud_core.store.database import Transaction
 from fraud_core.timeline.clock import Cutoff
 from fraud_core.workspace import Workspace
@@ -58,6 +58,7 @@ def restate(
     for day in scored:
         _fill_capacity(tx, day)
         ledger.restore_verdicts(tx, day)
+        _credit_rules(tx, day)
     ledger.mark_changed(tx, scored, cutoff)
 
 
@@ -69,6 +70,16 @@ def update_ledger(workspace: Workspace) -> None:
         ledger.store_tallies(tx)
     if expired:
         log.info("%s alerts expired without a review.", f"{expired:,}")
+
+
+def _credit_rules(tx: Transaction, day: date) -> None:
+    if not rule_matches.has_any(tx, day):
+        return
+    terms, room = next(iter(scores.terms(tx, day=day).values())), ledger.capacity(tx, day)
+    of_day = terms.policy.model_copy(update={"daily_capacity": room.capacity})
+    rows = rule_matches.contenders(tx, day, by_card=of_day.costs.per == "card")
+    effects = rule_effects.effects(rows, rule_matches.of_day(tx, day), of_day)
+    rule_matches.replace_effects(tx, day, effects)
 
 
 def _fill_capacity(tx: Transaction, day: date) -> None:

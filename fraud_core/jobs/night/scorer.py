@@ -12,12 +12,15 @@ import polars as pl
 
 from fraud_core.decisions.policy import Policy, with_blocks
 from fraud_core.decisions.reasons import explain
-from fraud_core.decisions.scoring import Model, decide
+from fraud_core.decisions.rule_effects import with_rules
+from fraud_core.decisions.scoring import NO_MODEL, Model, decide
 from fraud_core.errors import NoModel
+from fraud_core.features.spec import FeatureSpec
+from fraud_core.jobs.desk.rule_matching import Rulebook
 from fraud_core.jobs.history import History
 from fraud_core.jobs.night import alerting, bookkeeping
 from fraud_core.settings import Settings
-from fraud_core.store import blocks, nights, parts, registry, scores
+from fraud_core.store import blocks, nights, parts, registry, rule_matches, rulebook, scores
 from fraud_core.store.database import Transaction
 from fraud_core.store.nights import Night
 from fraud_core.store.parts import Due, Part
@@ -29,10 +32,14 @@ log = logging.getLogger(__name__)
 DRIFT_SAMPLE_ROWS = 2_000
 ID = pl.col("transaction_id")
 WITHOUT_A_MODEL = "with the card's other payments of that day, it is worth a review"
+BEFORE_ANY_MODEL = "no model has been trained yet"
 
 
-def usable_champion(tx: Transaction, settings: Settings) -> StoredModel:
+def usable_champion(tx: Transaction, settings: Settings) -> StoredModel | None:
+    """None if there is no model yet, and nights are not to wait for one."""
     champion = registry.champion(tx)
+    if champion is None and rulebook.nights_need_no_model(tx, bool(settings.columns.label)):
+        return None
     waiting = f"{parts.count_unscored(tx):,} transactions are waiting"
     if champion is None:
         raise NoModel(f"There is no model yet, so {waiting}. Run `fraud train`.")
@@ -48,7 +55,11 @@ def can_score(model: StoredModel, settings: Settings) -> bool:
 @dataclass
 class _Loaded:
     history: History
-    loading: Future[Model]
+    loading: Future[Model] | None  # None for NO_MODEL
+
+    @property
+    def model(self) -> Model | None:
+        return self.loading.result() if self.loading else None
 
 
 class Scorer:
@@ -64,7 +75,9 @@ class Scorer:
         self._settings, self._terms_of_day = settings, terms_of_day or {}
         self._is_past = terms_of_day is not None
         self._todays: Terms | None = None
-        self._loaded: dict[str, _Loaded | None] = {}
+        bare = History(FeatureSpec.of(settings).with_only([]))
+        self._loaded: dict[str, _Loaded | None] = {NO_MODEL: _Loaded(bare, None)}
+        self._rulebook: Rulebook | None = None
 
     def score(self, tx: Transaction, due: Sequence[Due]) -> int:
         """For parts that share a business day and a first night. Returns how many rows it took."""
@@ -104,7 +117,7 @@ class Scorer:
             return terms
         if self._todays is None:
             champion = usable_champion(tx, self._settings)
-            self._todays = Terms(champion.model_id, Policy.of(self._settings))
+            self._todays = Terms(champion.model_id if champion else NO_MODEL, Policy.of(self._settings))
         return self._todays
 
     def _load(self, tx: Transaction, model_id: str) -> _Loaded | None:
@@ -127,15 +140,19 @@ class Scorer:
             log.warning("%s keeps its scores, as model %s can no longer score", day, terms.model_id)
             return
         rows, features = _described(tx, night, loaded, due)
-        model = loaded.loading.result()
+        model = loaded.model
         decided = decide(rows, features, model, terms.policy).with_columns(
             model_id=pl.lit(terms.model_id), part_id=parts.PART_ID
         )
+        self._rulebook = self._rulebook or Rulebook(tx)
+        matches = self._rulebook.matches(tx, due, decided, night.cutoff)
+        decided = with_rules(decided, matches)
         decided = with_blocks(decided, blocks.standing(tx, due[0].first_night, night.cutoff))
         for part in due:
             own = decided["part_id"] == part.part_id
             outcome = _Outcome(part, terms, model, decided.filter(own), features.filter(own))
             outcome.save(tx, night, is_first=part.part_id not in earlier)
+            rule_matches.add(tx, matches.join(outcome.rows, "transaction_id", "semi"))
             yield outcome
 
     def _explained(
@@ -152,7 +169,7 @@ class Scorer:
             return _with_reasons(alerts, outcome.rows, outcome.features, outcome.model)
         if loaded := self._load(tx, alerts["model_id"][0]):
             rows, features = _described(tx, night, loaded, [part], only=ids)
-            return _with_reasons(alerts, rows, features, loaded.loading.result())
+            return _with_reasons(alerts, rows, features, loaded.model)
         return alerts.with_columns(reasons=pl.lit(WITHOUT_A_MODEL))
 
 
@@ -176,13 +193,17 @@ def _described(
     history, day = loaded.history, of_parts[0].business_day
     rows = history.read_rows(tx, of_parts, raised_through=date.max)
     rows = rows if only is None else rows.filter(ID.is_in(only.implode()))
+    if not loaded.loading:
+        return rows, rows.select("row_id")
     return rows, history.features(tx, rows, history.read_labels(tx, day, day))
 
 
 def _with_reasons(
-    alerts: pl.DataFrame, rows: pl.DataFrame, features: pl.DataFrame, model: Model
+    alerts: pl.DataFrame, rows: pl.DataFrame, features: pl.DataFrame, model: Model | None
 ) -> pl.DataFrame:
     """`alerts` are among `rows`, which `features` describe."""
+    if model is None:
+        return alerts.with_columns(reasons=pl.lit(BEFORE_ANY_MODEL))
     chosen = rows["transaction_id"].is_in(alerts["transaction_id"].implode())
     own_columns = rows.filter(chosen).select(ID, pl.exclude(alerts.columns))
     alerts = own_columns.join(alerts, "transaction_id", maintain_order="left")
@@ -195,7 +216,7 @@ class _Outcome:
 
     part: Due
     terms: Terms
-    model: Model
+    model: Model | None
     rows: pl.DataFrame
     features: pl.DataFrame
 
@@ -203,11 +224,12 @@ class _Outcome:
         sampled = np.random.default_rng(0).permutation(len(self.rows))[:DRIFT_SAMPLE_ROWS]
         sample = self.features.with_columns(self.rows["probability"])[sampled]
         if is_first:
-            threshold = self.terms.policy.threshold(self.model.tuned_threshold)
+            threshold = self.terms.policy.threshold(self.model.tuned_threshold if self.model else 1)
             scores.begin(tx, self.part, night, self.terms, threshold, self.rows)
         else:
             self._replace_earlier(tx)
-        scores.add(tx, self.part, night, self.rows, sample if self.part.is_due_whole else None)
+        is_sampled = self.model and self.part.is_due_whole
+        scores.add(tx, self.part, night, self.rows, sample if is_sampled else None)
 
     def _replace_earlier(self, tx: Transaction) -> None:
         """An alert keeps its score, unless its amount was raised and it is not yet reviewed."""
@@ -218,6 +240,7 @@ class _Outcome:
         again = self.rows.select(is_raised | is_open).to_series()
         ids = self.rows["transaction_id"]
         scores.forget(tx, self.part, ids.filter(again), kept=ids.filter(~again))
+        rule_matches.forget(tx, self.part, ids.filter(again), kept=ids.filter(~again))
         self.rows, self.features = self.rows.filter(again), self.features.filter(again)
         raised = self.rows.filter(ID.is_in(list(alerted)))
         raised = _with_reasons(raised, self.rows, self.features, self.model)

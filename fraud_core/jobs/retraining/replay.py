@@ -11,10 +11,12 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from fraud_core.decisions.policy import Policy, with_blocks
+from fraud_core.decisions.rule_effects import with_rules
 from fraud_core.decisions.scoring import Model, decide
 from fraud_core.errors import CannotTrain, FraudError
 from fraud_core.features.aggregate import CARD
 from fraud_core.jobs import timekeeping
+from fraud_core.jobs.desk.rule_matching import Rulebook
 from fraud_core.jobs.history import History, by_night
 from fraud_core.jobs.retraining import champions
 from fraud_core.jobs.retraining.training_set import replayed_training_set
@@ -93,6 +95,7 @@ class _Replayer:
         self.reviewers = Reviewers(self.policy, replay.verdict_error_rate, seed)
         self.amount_reviewers = Reviewers(self.policy, None, seed)
         self.parts = parts.between(tx, replay.first_day, replay.last_day)
+        self.rulebook = Rulebook(tx)
         self._read_truth()
         self._retrain(replay.first_day)
 
@@ -168,6 +171,7 @@ class _Replayer:
             rows = self.history.read_rows(self.tx, night, raised_through=date.max)
             features = self.history.features(self.tx, rows, labels)
             rows = decide(rows, features, self.model, self.policy).drop(list(self.model.spec.roles))
+            rows = with_rules(rows, self.rulebook.matches(self.tx, night, rows, verdicts=verdicts))
             rows = with_blocks(rows, blocks.standing(self.tx, night[0].first_night))
             day = day.vstack(rows.with_columns(is_fraud=self.is_fraud, is_alert=False))
             # Late rows may make a case of their card's earlier ones. An alert, once raised, stays.

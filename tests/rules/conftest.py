@@ -1,0 +1,1 @@
+from tests.jobs.conftest import make_trained, trained, trained_once  # noqa: F401
