@@ -25,7 +25,9 @@ def with_rules(rows: pl.DataFrame, matches: pl.DataFrame) -> pl.DataFrame:
     overrides = (
         deciding.sort(_STEP, "rule_id")
         .unique("transaction_id", keep="first")
-        .select(ID, override=pl.when(action == ALLOW).then(action).otherwise(BY_RULE + pl.col("name")))
+        .select(
+            ID, override=pl.when(action == ALLOW).then(action).otherwise(BY_RULE + pl.col("name"))
+        )
     )
     return rows.update(overrides, on="transaction_id")
 
@@ -38,10 +40,14 @@ def effects(rows: pl.DataFrame, matches: pl.DataFrame, policy: Policy) -> pl.Dat
     is_by_rule = (OVERRIDE == ALLOW) | OVERRIDE.str.starts_with(BY_RULE)
     saving = expected_saving(rows["probability"].to_numpy(), rows["loss"].to_numpy(), policy.costs)
     rows = rows.with_columns(
-        override=pl.when(~is_by_rule).then(OVERRIDE), case=policy.cases(rows), expected_saving=saving
+        override=pl.when(~is_by_rule).then(OVERRIDE),
+        case=policy.cases(rows),
+        expected_saving=saving,
     )
     # Most cases are raised by nothing, and can be left out of every step.
-    matters = policy.raised(rows) | rows["transaction_id"].is_in(matches["transaction_id"].implode())
+    matters = policy.raised(rows) | rows["transaction_id"].is_in(
+        matches["transaction_id"].implode()
+    )
     rows = rows.filter(pl.col("case").is_in(rows["case"].filter(matters).implode()))
 
     found, before = [pl.DataFrame(schema=_EFFECT)], _reached(rows, policy)

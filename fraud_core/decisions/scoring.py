@@ -40,7 +40,7 @@ def decide(
     """`rows`, with their loss, probability and expected_saving, and nothing in override yet."""
     amount, approved = rows["amount"].to_numpy(), rows["approved"].to_numpy()
     loss = net_loss(rows, policy.costs)
-    probability = np.zeros(len(rows))
+    probability: Floats = np.zeros(len(rows))
     if model:
         # A calibrator may use the loss, which must then mean what it did in training.
         probability = model.bundle.probability(features, costs.loss(amount, approved, model.costs))

@@ -113,7 +113,7 @@ LEFT JOIN (
 SELECT * FROM fraud.drift WHERE business_day = %(night)s ORDER BY severity DESC, feature;
 
 -- name: ledger
--- A day that was all scored in hindsight says nothing of the model.
+-- A day that was all scored in hindsight, or before the first model, says nothing of the model.
 SELECT
     monitored_days.*, transactions - hindsight AS transactions, alerts + overflow AS alerts, is_covered,
     frauds_caught, frauds_missed, loss_caught::float8, loss_missed::float8,
@@ -124,7 +124,7 @@ LEFT JOIN (
     SELECT business_day, sum(squares_caught) AS squares_caught, sum(squares_missed) AS squares_missed
     FROM fraud.current_tallies GROUP BY business_day
 ) AS squares USING (business_day)
-WHERE transactions > hindsight
+WHERE transactions > hindsight AND business_day NOT IN (SELECT business_day FROM fraud.scorings WHERE model_id = 'none')
 ORDER BY business_day;
 
 -- name: decay_since

@@ -20,7 +20,11 @@ BLOCKED = "c1"
 RULES = {
     "breach": ("alert", "card_id IN @breach", lambda row: row.card in BREACH),
     "small": ("watch", "amount < 40", lambda row: row.amount < 40),
-    "shady": ("alert", "merchant = 'a' AND amount > 99", lambda r: r.merchant == "a" and r.amount > 99),
+    "shady": (
+        "alert",
+        "merchant = 'a' AND amount > 99",
+        lambda r: r.merchant == "a" and r.amount > 99,
+    ),
     "trusted": ("allow", "merchant = 'b'", lambda row: row.merchant == "b"),
 }
 FIGURES = "matches, frauds_matched, alerts, cases, frauds_caught, loss_caught, savings"
@@ -72,12 +76,16 @@ def reviewed(rows, names, per, capacity):
         if sum(map(worth, group)) >= REVIEW:
             riskiest = max(row.probability for row in group)
             for row in sorted(group, key=worth, reverse=True):
-                justifies = so_far < REVIEW or worth(row) >= REVIEW or row.probability >= riskiest / 2
+                justifies = (
+                    so_far < REVIEW or worth(row) >= REVIEW or row.probability >= riskiest / 2
+                )
                 alerts += [row] * (justifies and row not in forced)
                 so_far += worth(row)
         if alerts:
             cases.append((bool(forced), sum(map(worth, alerts)), alerts))
-    return [alerts for *_, alerts in sorted(cases, key=lambda case: case[:2], reverse=True)][:capacity]
+    return [alerts for *_, alerts in sorted(cases, key=lambda case: case[:2], reverse=True)][
+        :capacity
+    ]
 
 
 def totals(days, names, per, capacity):

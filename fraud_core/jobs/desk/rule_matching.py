@@ -15,8 +15,10 @@ from fraud_core.decisions.scoring import NO_MODEL
 from fraud_core.errors import FraudError
 from fraud_core.features.spec import VERSION, FeatureSpec
 from fraud_core.jobs.history import History
+from fraud_core.monitoring import rule_check
+from fraud_core.monitoring.checks import Check
 from fraud_core.settings import Settings
-from fraud_core.store import parts, rulebook
+from fraud_core.store import parts, rule_matches, rulebook
 from fraud_core.store.database import Transaction
 from fraud_core.store.parts import Part
 from fraud_core.store.rulebook import StoredRule
@@ -51,7 +53,17 @@ def runnable(rule: StoredRule) -> Runnable:
     return Runnable(rule.rule_id, condition, spec)
 
 
-def problems(live: Sequence[StoredRule], settings: Settings) -> dict[str, str]:
+def rule_checks(tx: Transaction, settings: Settings) -> list[Check]:
+    """None at all where no rule is live."""
+    live = [rule for rule in rulebook.rules(tx) if rule.status == "live"]
+    if not live:
+        return []
+    lately = rule_matches.lately(tx, rule_check.JUDGED_DAYS)
+    savings = rule_check.savings(lately, settings.costs.review)
+    return [savings, *rule_check.broken(_problems(live, settings))]
+
+
+def _problems(live: Sequence[StoredRule], settings: Settings) -> dict[str, str]:
     """Why nights pass a rule over, by its name."""
     found, stored = {}, rules.all_inputs(settings, None).roles
     for rule in live:

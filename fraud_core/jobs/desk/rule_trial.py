@@ -111,7 +111,10 @@ class _Past:
         matches = pl.concat(matched).join(rows, "row_id").with_columns(action=pl.lit(action))
         changed = effects(rows, matches, policy)
         caught, cases = changed.filter("is_fraud"), int(changed["cases"].sum())
-        loss, review_cost = float(caught["alerts"].dot(caught["loss"]) or 0), cases * policy.costs.review
+        loss, review_cost = (
+            float(caught["alerts"].dot(caught["loss"]) or 0),
+            cases * policy.costs.review,
+        )
         return Figures(
             days=1,
             transactions=len(rows),
@@ -144,7 +147,9 @@ class _Past:
         if part.part_id in self.terms:
             rows = History(self.rule.spec).read_rows(tx, [part], raised_through=date.max)
             stored = scores.of_part(tx, part)
-            rows = rows.join(stored.select("transaction_id", pl.exclude(rows.columns)), "transaction_id")
+            rows = rows.join(
+                stored.select("transaction_id", pl.exclude(rows.columns)), "transaction_id"
+            )
         elif self.champion:
             model, history = self._model
             rows = history.read_rows(tx, [part], raised_through=date.max)

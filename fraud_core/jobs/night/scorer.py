@@ -117,7 +117,9 @@ class Scorer:
             return terms
         if self._todays is None:
             champion = usable_champion(tx, self._settings)
-            self._todays = Terms(champion.model_id if champion else NO_MODEL, Policy.of(self._settings))
+            self._todays = Terms(
+                champion.model_id if champion else NO_MODEL, Policy.of(self._settings)
+            )
         return self._todays
 
     def _load(self, tx: Transaction, model_id: str) -> _Loaded | None:

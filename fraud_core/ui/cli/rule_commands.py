@@ -103,7 +103,10 @@ def list_(show_all: bool) -> None:
         (
             (
                 f"{rule.name} (if it alerted)" if rule.action == "watch" else rule.name,
-                *(format(getattr(line_of[rule.rule_id], n), form) for n, (_, form) in shown.items()),
+                *(
+                    format(getattr(line_of[rule.rule_id], n), form)
+                    for n, (_, form) in shown.items()
+                ),
             )
             for rule in found
         ),
