@@ -11,6 +11,7 @@ from itertools import groupby
 
 import polars as pl
 
+from fraud_core.decisions.scoring import NO_MODEL
 from fraud_core.errors import FraudError
 from fraud_core.jobs import timekeeping
 from fraud_core.jobs.history import by_night
@@ -33,6 +34,7 @@ from fraud_core.store import (
     registry,
     repeats,
     retractions,
+    rule_matches,
     scores,
     transactions,
 )
@@ -122,7 +124,7 @@ def _undo_nights(tx: Transaction, batch_id: int, settings: Settings) -> list[Nig
     undone = nights.take_back(tx, batch_id)
     if undone:
         usable = [model.model_id for model in registry.models(tx) if can_score(model, settings)]
-        retractions.unscore(tx, undone[0], nights.position(tx)[1], usable)
+        retractions.unscore(tx, undone[0], nights.position(tx)[1], [*usable, NO_MODEL])
         parts.make_rows_due(tx, raised)
     return undone
 
@@ -151,6 +153,7 @@ def _take_out_transactions(
     amended = retractions.remove_changes(tx, batch_id, [*own, *repeated])
     amendments.show_latest(tx, [each.transaction_id for each in amended])
     retractions.remove_parts(tx, batch_id, own, reach.own_days)
+    rule_matches.remove_parts(tx, own)
     parts.count_column_frauds(tx, repeated)
 
     days = {each.business_day for each in amended if each.business_day}

@@ -2,6 +2,7 @@
 
 from datetime import date, timedelta
 
+from fraud_core.jobs.desk.rule_matching import rule_checks
 from fraud_core.jobs.loading.secrets import key_state
 from fraud_core.jobs.monitoring import run_log
 from fraud_core.monitoring import (
@@ -58,6 +59,7 @@ class Assessment:
             upkeep_checks.files(health.troubled_files(tx, upkeep_checks.RECENT_DAYS)),
             *upkeep_checks.flagged_files(flags.recent(tx, upkeep_checks.RECENT_DAYS)),
             upkeep_checks.waiting(arrivals, has_model=champion is not None),
+            *rule_checks(tx, self._workspace.settings),
         )
 
     def about_labels(self) -> list[Check]:

@@ -61,7 +61,7 @@ def raise_alerts(
 
 def naming_the_source(alerts: pl.DataFrame) -> pl.DataFrame:
     """Where a block or a rule raised the alert, its reasons begin by saying so."""
-    rule = OVERRIDE.str.replace("rule:", "Rule ")
+    rule = OVERRIDE.str.replace("rule:", "Rule ").replace("incident", "Incident")
     source = pl.when(OVERRIDE.eq(BLOCK)).then(pl.lit("Blocked card")).otherwise(rule)
     named = pl.format("{}: {}", source, "reasons")
     return alerts.with_columns(reasons=pl.when(IS_FORCED).then(named).otherwise("reasons"))

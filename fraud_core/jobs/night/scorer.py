@@ -20,7 +20,16 @@ from fraud_core.jobs.desk.rule_matching import Rulebook
 from fraud_core.jobs.history import History
 from fraud_core.jobs.night import alerting, bookkeeping
 from fraud_core.settings import Settings
-from fraud_core.store import blocks, nights, parts, registry, rule_matches, rulebook, scores
+from fraud_core.store import (
+    blocks,
+    incident_log,
+    nights,
+    parts,
+    registry,
+    rule_matches,
+    rulebook,
+    scores,
+)
 from fraud_core.store.database import Transaction
 from fraud_core.store.nights import Night
 from fraud_core.store.parts import Due, Part
@@ -32,6 +41,7 @@ log = logging.getLogger(__name__)
 DRIFT_SAMPLE_ROWS = 2_000
 ID = pl.col("transaction_id")
 WITHOUT_A_MODEL = "with the card's other payments of that day, it is worth a review"
+INCIDENT = "incident"  # the source of the cases by which reviewers confirm one, with no model
 BEFORE_ANY_MODEL = "no model has been trained yet"
 
 
@@ -146,6 +156,9 @@ class Scorer:
         decided = decide(rows, features, model, terms.policy).with_columns(
             model_id=pl.lit(terms.model_id), part_id=parts.PART_ID
         )
+        if model is None:
+            is_sampled = pl.col("row_id").is_in(incident_log.rows_to_review(tx, day))
+            decided = decided.with_columns(override=pl.when(is_sampled).then(pl.lit(INCIDENT)))
         self._rulebook = self._rulebook or Rulebook(tx)
         matches = self._rulebook.matches(tx, due, decided, night.cutoff)
         decided = with_rules(decided, matches)
