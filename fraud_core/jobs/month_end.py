@@ -14,7 +14,7 @@ def close(workspace: Workspace, month: date, note: str | None = None) -> Stateme
     """`month` is its first day."""
     last_day = month.replace(day=monthrange(month.year, month.month)[1])
     with workspace.transaction() as tx:
-        tx.lock(statements.LOCK)
+        statements.lock(tx)
         if month in statements.closed_months(tx):
             raise FraudError(
                 f"{month:%Y-%m} is closed already, and its statement never changes. "

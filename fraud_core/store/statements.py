@@ -9,8 +9,6 @@ from typing import Literal
 from fraud_core.store import registry
 from fraud_core.store.database import Transaction
 
-LOCK = "statements"  # taken last, and never by a reviewer
-
 Step = Literal["loading", "scoring", "retraction"]
 Figures = dict[str, Decimal]  # by their names in `fraud.savings_by_month`
 
@@ -97,6 +95,12 @@ def read(tx: Transaction) -> list[Statement]:
     ]
 
 
+def lock(tx: Transaction) -> None:
+    """Take it after any other. No reviewer ever does."""
+    tx.execute("statements.wait_for_columns")
+    tx.lock("statements")
+
+
 def closed_months(tx: Transaction) -> list[date]:
     return tx.all(date, "statements.months")
 
@@ -106,7 +110,7 @@ def count_unscored(tx: Transaction, month: date, last_day: date) -> int:
 
 
 def close(tx: Transaction, month: date, last_day: date, note: str | None) -> bool:
-    """Returns whether the month has a scored day. The caller holds `LOCK`."""
+    """Returns whether the month has a scored day. The caller holds the `lock`."""
     who = {"user": registry.system_user(), "note": note}
     return tx.execute("statements.close", month=month, last_day=last_day, **who) > 0
 
@@ -117,6 +121,6 @@ def book(tx: Transaction, step: Step | None = None, batch_id: int | None = None)
     Before such a step, book with none in a transaction of its own, so that what reviewers have
     changed since the last one is not put down to it.
     """
-    tx.lock(LOCK)
+    lock(tx)
     if closed_months(tx):
         tx.execute("statements.book", step=step, batch_id=batch_id)

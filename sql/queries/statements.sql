@@ -73,6 +73,11 @@ booked AS (
 INSERT INTO fraud.booked_figures
 SELECT adjustment_id, business_day, figure, value FROM booked JOIN unbooked USING (business_day);
 
+-- name: wait_for_columns
+-- A load that adds a column holds this table, and books before it commits. Waiting for the table
+-- while holding the statements' lock would be a deadlock.
+LOCK TABLE fraud.transactions IN ACCESS SHARE MODE;
+
 -- name: months
 SELECT month FROM fraud.closings ORDER BY month;
 

@@ -165,7 +165,7 @@ def test_reviewers_wait_for_nobody_and_keep_their_cause(make_closed):
         slow("SELECT resolve_alert(%s, 'fraud')", desk.alert_of(workspace, "d"))
         with workspace.transaction() as tx:  # as a file's last moments
             ledger.lock(tx)
-            tx.lock(statements.LOCK)
+            statements.lock(tx)
             quick("SELECT resolve_alert(%s, 'fraud')", desk.alert_of(workspace, "e"))
             statements.book(tx, "loading", 0)
         report(workspace, "c", dated=33)
