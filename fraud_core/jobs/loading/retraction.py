@@ -36,6 +36,7 @@ from fraud_core.store import (
     retractions,
     rule_matches,
     scores,
+    statements,
     transactions,
 )
 from fraud_core.store.database import Transaction
@@ -88,6 +89,7 @@ def retract(workspace: Workspace, batch_id: int, note: str | None = None) -> tup
         ledger.mark_changed(tx, days)
         ledger.tidy_queue(tx)
         ledger.store_tallies(tx)
+        statements.book(tx, "retraction", batch_id)
         after = retractions.money(tx)
     monitor(workspace)
     return found.money, after
