@@ -1,5 +1,9 @@
 -- name: all
-SELECT * FROM fraud.parts WHERE coalesce(batch_id <= %(batch_id)s, true) ORDER BY business_day, part_id;
+-- A label column that came only after the cut-off covers nothing.
+SELECT
+    part_id, batch_id, business_day, first_night, transactions, state, labelled_night, column_frauds,
+    has_labels AND coalesce(labelled_by <= %(batch_id)s, true) AS has_labels
+FROM fraud.parts WHERE coalesce(batch_id <= %(batch_id)s, true) ORDER BY business_day, part_id;
 
 -- name: between
 -- Parts whose rows retention has dropped are left out.

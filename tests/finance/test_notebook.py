@@ -4,12 +4,23 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+from pandas.testing import assert_frame_equal
 
 import fraud_core
 from fraud_core.errors import FraudError
 from fraud_core.jobs.retraining import champions
 from tests.conftest import sql
-from tests.jobs.traffic import SETTINGS, count, day, ingest, rows_of
+from tests.jobs.traffic import (
+    SETTINGS,
+    TRAFFIC,
+    count,
+    day,
+    ingest,
+    label,
+    night,
+    rows_of,
+    train_quickly,
+)
 from tests.test_docs import ROOT, blocks
 
 
@@ -91,3 +102,16 @@ def test_a_mistake_is_named(eventful, open_, call, message):
 def test_importing_the_package_loads_no_library():
     check = "import sys, fraud_core; print({'pandas', 'polars', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+
+
+def test_features_stay_when_history_comes_later_and_brings_labels(make_workspace, open_):
+    workspace = make_workspace(SETTINGS)
+    ingest(workspace, rows_of(4, 15).drop("fraud"), history=True)
+    label(workspace, TRAFFIC.between(day(0), day(15)).chargebacks, accept=True)
+    train_quickly(workspace)
+    night(workspace, rows_of(16).drop("fraud"))
+    night(workspace, rows_of(17).drop("fraud"))
+    before = open_(workspace).features(day(16), day(17))
+    ingest(workspace, rows_of(0, 3).drop("fraud"), history=True)
+    ingest(workspace, rows_of(4, 17), history=True)  # again, now with a label column
+    assert_frame_equal(open_(workspace).features(day(16), day(17)), before)
