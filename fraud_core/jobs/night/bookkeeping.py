@@ -9,7 +9,7 @@ import polars as pl
 from fraud_core.decisions import policy, rule_effects
 from fraud_core.jobs import timekeeping
 from fraud_core.settings import Settings
-from fraud_core.store import ledger, rule_matches, scores
+from fraud_core.store import ledger, rule_matches, scores, statements
 from fraud_core.store.database import Transaction
 from fraud_core.timeline.clock import Cutoff
 from fraud_core.workspace import Workspace
@@ -68,6 +68,7 @@ def update_ledger(workspace: Workspace) -> None:
         timekeeping.judge_days(tx, workspace.settings)
         expired = ledger.tidy_queue(tx)
         ledger.store_tallies(tx)
+        statements.book(tx)
     if expired:
         log.info("%s alerts expired without a review.", f"{expired:,}")
 

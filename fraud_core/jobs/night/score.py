@@ -1,9 +1,9 @@
 """A night begins, and every transaction that awaits a score gets one."""
 
-from fraud_core.jobs import timekeeping
+from fraud_core.jobs import month_end, timekeeping
 from fraud_core.jobs.history import by_night
 from fraud_core.jobs.night.scorer import Scorer, usable_champion
-from fraud_core.store import blocks, nights, parts
+from fraud_core.store import blocks, nights, parts, statements
 from fraud_core.workspace import Workspace
 
 SHARD_ROWS = 500_000
@@ -41,9 +41,11 @@ def score_shard(workspace: Workspace, part_ids: list[int]) -> int:
         return 0
     with workspace.transaction() as tx:
         due = parts.due(tx, part_ids)
+    month_end.book_verdicts(workspace)
     scorer, scored = Scorer(workspace.settings), 0
     for together in by_night(due):
         with workspace.transaction() as tx:
             if claimed := parts.claim(tx, [part.part_id for part in together]):
                 scored += scorer.score(tx, claimed)
+                statements.book(tx, "scoring")
     return scored
