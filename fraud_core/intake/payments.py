@@ -131,12 +131,15 @@ def as_changes(new: pl.DataFrame, versions: pl.DataFrame, refunds: pl.DataFrame)
             -pl.selectors.by_name("amount", "original_amount", require_all=False),
             pl.col(TARGET).alias(ID),
             kind=pl.lit("refund"),
-            is_reversed=False,
+            is_reversed=pl.col(EVENT).eq_missing("reversal"),
             own_id=ID,
         )
     )
     every = [pl.DataFrame(schema=CHANGES), *(d.with_columns(day="business_day") for d in described)]
-    return pl.concat(every, how="diagonal").select(list(CHANGES))
+    # Versions keep their order, and money that is given back takes its place among them by time.
+    time = pl.col("occurred_at")
+    place = pl.when(kind="version").then(time.cum_max().over(ID)).otherwise(time)
+    return pl.concat(every, how="diagonal").sort(place, maintain_order=True).select(list(CHANGES))
 
 
 def refunds_with_payments(

@@ -3,6 +3,15 @@ SELECT transaction_id, coalesce(original_amount, amount) AS money, approved, is_
 FROM fraud.amendments WHERE kind = 'version' AND business_day = ANY (%(days)s::date[])
 ORDER BY batch_id, day, amendment_id;
 
+-- name: follow_captures
+-- A refund or a report may name a payment by the id of its capture, and may come before it.
+UPDATE fraud.amendments SET transaction_id = capture.transaction_id
+FROM fraud.amendments AS capture
+WHERE amendments.business_day IS NULL AND capture.own_id = amendments.transaction_id AND capture.kind = 'version';
+UPDATE fraud.labels SET transaction_id = capture.transaction_id
+FROM fraud.amendments AS capture
+WHERE labels.business_day IS NULL AND capture.own_id = labels.transaction_id AND capture.kind = 'version';
+
 -- name: apply
 -- Changes that have just come, or whose payments have, find their rows. A payment's first version
 -- is kept beside them, and fraud.transactions gets the latest.

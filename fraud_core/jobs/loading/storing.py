@@ -109,8 +109,8 @@ def store(tx: Transaction, found: Sorted, batch: Batch, settings: Settings) -> T
     """The caller holds the `arrivals` lock."""
     changes = payments.as_changes(found.new, found.versions, _refunds(tx, found, settings))
     transactions.add(tx, found.new.drop(EVENT, TARGET, OWN_ID), batch)
-    labels.match_early_labels(tx)
     amended = amendments.add(tx, changes, batch.batch_id)
+    labels.match_early_labels(tx)
     for part_id, values in found.filled.items():
         transactions.fill_in(tx, part_id, values)
     repeated = found.again.drop_nulls("first.row_id")
