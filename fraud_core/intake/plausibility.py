@@ -21,9 +21,10 @@ MOST_FRAUDS, ENOUGH_FRAUDS = 0.5, 10
 SPARE_REVERSALS = 10
 
 
-def repeated_file(repeats: int, new_rows: int, file_name: str, batch_id: int) -> str | None:
-    """`repeats` of the `new_rows` on days already stored are those of an earlier file."""
-    if repeats <= FEW_ROWS or repeats < REPEATED_SHARE * new_rows:
+def repeated_file(alike: pl.Series, new_rows: int, file_name: str, batch_id: int) -> str | None:
+    """Of the `new_rows` on days already stored, `alike` counts each kind that a stored file has."""
+    repeats = alike.sum()
+    if len(alike) <= FEW_ROWS or repeats < REPEATED_SHARE * new_rows:
         return None
     return (
         f"{repeats:,} of its rows are those of {file_name} under other ids, and would be counted "
@@ -58,8 +59,9 @@ def unusual_fraud_rate(days: pl.DataFrame, usual_rate: float | None) -> str | No
     is_far = (frauds >= ENOUGH_FRAUDS) & (frauds > size * max(MOST_FRAUDS, FAR * (usual_rate or 0)))
     if usual_rate:
         is_far |= frauds > FAR * usual_rate * size + SPARE_FRAUDS
-    # Over all its days together, a smaller excess is beyond chance.
-    together = days.select(pl.col("business_day").min(), frauds.sum(), size.sum())
+    # Over all its days together, a smaller excess is beyond chance. A day is among them only
+    # because it has a fraud, so its first one says nothing about the rate.
+    together = days.select((frauds - 1).sum(), size.sum())
     far = days.filter(is_far)
     if far.is_empty() and together.filter(is_far).height:
         far = days

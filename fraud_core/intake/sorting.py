@@ -70,11 +70,13 @@ def compare(
     is_stage = pl.col(EVENT).ne("purchase").fill_null(False) | pl.col(OWN_ID).is_not_null()
     is_other_card = differs("card_id") & pl.col("card_id").is_not_null()
     is_plain = ~is_stage & pl.col(TARGET).is_null()
+    # These may differ in a duplicate, which then can't be rebuilt from its original.
+    is_restated = pl.any_horizontal(differs(n) for n in ("amount", *context) if n in rows)
     pairs = pairs.with_columns(
         is_conflict=is_other_card
         | (is_altered & ~is_amended & ~is_stage)
         | (GIVES_BACK & is_amended & ~is_stage),
-        is_same=is_plain & ~is_altered & ~is_amended,
+        is_same=is_plain & ~is_altered & ~is_amended & ~is_restated,
     )
     gains = pl.any_horizontal(
         False,
@@ -104,7 +106,13 @@ def compare(
 def repeats_under_other_ids(
     new: pl.DataFrame, stored: pl.DataFrame, entities: Sequence[str]
 ) -> pl.DataFrame:
-    """The batch_id of each distinct new row that, but for its id, is one of `stored`."""
+    """The batch_id and number of `rows` of each content that a stored file has just as often.
+
+    With dates and no times, and a short list of prices, rows are alike by chance. Their numbers
+    are not.
+    """
     content = ["occurred_at", "amount", "card_id", *entities]
-    originals = stored.select(*content, "batch_id").unique(content, keep="first")
-    return new.select(content).unique().join(originals, on=content, nulls_equal=True)
+    originals = stored.group_by(*content, "batch_id").len(".rows")
+    alike = new.group_by(content).len(".rows")
+    alike = alike.join(originals, on=[*content, ".rows"], nulls_equal=True)
+    return alike.sort("batch_id").unique(content, keep="first").select("batch_id", rows=".rows")

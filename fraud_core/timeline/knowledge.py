@@ -73,7 +73,9 @@ class Labels:
         parts: Sequence[Part] = (),
     ) -> None:
         """`files` and `parts` are all that are stored, oldest first, whatever their days."""
-        undated_history = pl.col("reported_day").is_null() & pl.col("first_night").is_null()
+        # A date before the transaction is mistyped, and as good as none.
+        is_undated = (pl.col("reported_day") < pl.col("business_day")).fill_null(True)
+        undated_history = is_undated & pl.col("first_night").is_null()
         self._labels = labels.with_columns(
             reported_day=pl.when(pl.col("from_column") | undated_history)
             .then(pl.col("business_day") + timedelta(delay_days))

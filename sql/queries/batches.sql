@@ -38,14 +38,23 @@ RETURNING *;
 SELECT line, reason FROM fraud.rejected_rows WHERE batch_id = %(batch_id)s ORDER BY line LIMIT 3;
 
 -- name: make_history
--- For a file that was loaded to be scored, and is now to be learned from instead.
+-- For a file that was loaded to be scored, and is now to be learned from instead. No night has
+-- known it yet, so its rows and labels become known from their own dates.
 WITH moved AS (
-    UPDATE fraud.parts SET state = 'history'
+    UPDATE fraud.parts SET state = 'history', first_night = business_day
     WHERE batch_id = %(batch_id)s AND state = 'waiting'
-    RETURNING transactions
+    RETURNING business_day, transactions
 ), renamed AS (
-    UPDATE fraud.batches SET kind = 'history'
+    UPDATE fraud.batches SET kind = 'history', is_history = true, first_night = NULL
     WHERE batch_id = %(batch_id)s AND EXISTS (SELECT FROM moved)
+), redated AS (
+    UPDATE fraud.transactions SET first_night = business_day
+    WHERE business_day = ANY (ARRAY(SELECT business_day FROM moved)) AND batch_id = %(batch_id)s
+        AND first_night <> business_day
+), labelled AS (
+    UPDATE fraud.labels SET first_night = NULL WHERE batch_id = %(batch_id)s AND EXISTS (SELECT FROM moved)
+), labelled_later AS (
+    UPDATE fraud.parts SET labelled_night = NULL WHERE labelled_by = %(batch_id)s AND EXISTS (SELECT FROM moved)
 )
 SELECT coalesce(sum(transactions), 0) FROM moved;
 

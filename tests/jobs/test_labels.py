@@ -175,3 +175,28 @@ def test_empty_label_files_named_by_a_long_number_each_count(workspace):
     names = ("cb_1767225600000.csv", "cb_1767312000000.csv")
     first, second = (load_labels(workspace, save(workspace, "transaction_id\n", n)) for n in names)
     assert first.batch_id != second.batch_id
+
+
+def test_a_date_before_the_transaction_makes_nothing_known_early_and_covers_nothing(workspace):
+    ingest(workspace, rows_of(0, 19).drop("fraud"), history=True)
+    mistyped = rows_of(5).filter(~pl.col("fraud"))["id"][0]
+    late_start = TRAFFIC.between(day(12), day(19)).chargebacks.select(
+        "transaction_id", "reported_at"
+    )
+    stray = late_start[:1].with_columns(
+        pl.col("reported_at").dt.offset_by("-1y"), transaction_id=pl.lit(mistyped)
+    )
+    label(workspace, pl.concat([stray, late_start]))
+    assert [mistyped in known_frauds(workspace, day(n)) for n in (6, 7)] == [False, True]
+    assert sql(workspace, "SELECT min(business_day) FROM fraud.days WHERE is_covered") == [
+        (day(12),)
+    ]
+
+
+def test_a_cumulative_export_is_not_doubted_again_for_its_old_disputes(workspace, one):
+    old = [f"before the history {n}" for n in range(20)]
+    label(workspace, chargebacks(old), accept=True)
+    for _ in range(2):
+        assert label(workspace, chargebacks([*old, one])).status == "loaded"
+    with pytest.raises(Refused, match="key column"):
+        label(workspace, chargebacks([*old, one, "unknown"]))

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from fraud_core.errors import Refused
+from fraud_core.intake.plausibility import unusual_fraud_rate
 from fraud_core.jobs.loading.chargebacks import Stated, load_labels
 from fraud_core.jobs.monitoring.status import read_status
 from fraud_core.jobs.night.retention import apply_retention
@@ -26,6 +27,7 @@ from tests.jobs.traffic import (
     scores,
     train_quickly,
 )
+from tests.review.desk import run_night
 
 
 def unlabelled(first, last=None):
@@ -235,3 +237,35 @@ def test_a_column_named_later_is_filled_in_when_the_history_comes_again(make_wor
     stored = sql(workspace, "SELECT transaction_id, country FROM fraud.transactions ORDER BY 1")
     assert stored == rows_of(0, 9).select("id", "country").rows()
     assert training_set(workspace).features["country"].null_count() == 0
+
+
+def test_equal_prices_on_one_date_are_no_repeat_unless_as_many_come_again(make_workspace):
+    def sales(prefix, size):
+        rows = (f"{prefix}{n},2025-01-06,{n % 6 + 4.99}" for n in range(size))
+        return "\n".join(["id,time,amount", *rows, ""])
+
+    workspace = make_workspace('[columns]\nid = "id"\ntime = "time"\namount = "amount"')
+    ingest(workspace, sales("early", 200))
+    assert ingest(workspace, sales("late", 10)).rows_stored == 10
+    with pytest.raises(Refused, match="under other ids"):
+        ingest(workspace, sales("EARLY", 200))
+
+
+def test_a_small_merchants_days_with_a_fraud_are_no_unusual_rate():
+    days = pl.DataFrame({"business_day": [day(20 * n) for n in range(50)]})
+    assert not unusual_fraud_rate(days.with_columns(transactions=10, frauds=1), usual_rate=0.005)
+    assert unusual_fraud_rate(days.with_columns(transactions=10, frauds=2), usual_rate=0.005)
+
+
+def test_older_days_that_came_without_history_can_still_be_made_history(make_workspace):
+    right, mistaken = make_workspace(SETTINGS), make_workspace(SETTINGS)
+    for workspace in (right, mistaken):
+        ingest(workspace, rows_of(8), history=True)
+        ingest(workspace, rows_of(9))
+        run_night(workspace)
+        if workspace is mistaken:
+            ingest(workspace, rows_of(0, 7))
+        ingest(workspace, rows_of(0, 7), history=True)
+    for table in ("transactions", "parts", "labels", "batches"):
+        query = f"SELECT first_night, count(*) FROM fraud.{table} GROUP BY 1 ORDER BY 1"
+        assert sql(mistaken, query) == sql(right, query), table

@@ -91,7 +91,9 @@ def store_labels(
     )
     load.settle_objections()
 
-    first, last = reports.select(pl.col("day").min(), last=pl.col("day").max()).row(0)
+    # A date before the transaction is mistyped, and says nothing of what the file spans.
+    dated = reports.filter((pl.col("day") >= pl.col("business_day")).fill_null(True))
+    first, last = dated.select(pl.col("day").min(), last=pl.col("day").max()).row(0)
     span = (first, last, stated.first, stated.last)
     labels.add_file(tx, labels.FileRecord(load.batch.batch_id, feed, copy_of, *span, reversals))
     duplicates = reports.clear() if copy_of else reports.filter(~pl.col("is_new"))
@@ -99,7 +101,7 @@ def store_labels(
     load.record(has_labels=True, formats=reading.formats)
     load.record(rows_stored=len(new), rows_duplicate=len(reading.rows) - len(new))
     if last_day:
-        _tell_of_matches(load, reports, last_day)
+        _tell_of_matches(load, reports, last_day, stated)
     publish_settings(tx, settings)
     ledger.mark_changed(tx, new["business_day"].unique())
 
@@ -130,10 +132,22 @@ def _by_day(tx: Transaction, frauds: pl.DataFrame) -> pl.DataFrame:
     return days.with_columns(transactions=size)
 
 
-def _tell_of_matches(load: Load, reports: pl.DataFrame, last_day: date) -> None:
+def _has_wrong_keys(reports: pl.DataFrame, stated: Stated) -> bool:
+    """A cumulative export repeats disputes older than the history. Its new rows can clear it."""
+
+    def few_match(rows: pl.DataFrame) -> bool:
+        return rows["business_day"].count() < labels.ENOUGH_MATCHED * len(rows)
+
+    new = reports.filter("is_new")
+    # With no new rows, it covers nothing unless a person says so.
+    is_cleared = not few_match(new) if len(new) else stated == UNSTATED
+    return len(reports) >= MIN_LABELS_TO_DOUBT and few_match(reports) and not is_cleared
+
+
+def _tell_of_matches(load: Load, reports: pl.DataFrame, last_day: date, stated: Stated) -> None:
     matched, total = reports["business_day"].count(), len(reports)
     found = f"{matched:,} of {total:,} labels match a stored transaction"
-    if matched < labels.ENOUGH_MATCHED * total and total >= MIN_LABELS_TO_DOUBT:
+    if _has_wrong_keys(reports, stated):
         load.record(
             status="unmatched",
             refusal=f"only {found}. Check that its key column (transaction_id, or the one mapped "

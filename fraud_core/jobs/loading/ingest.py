@@ -101,7 +101,9 @@ def _repeated_file(tx: Transaction, found: storing.Sorted, settings: Settings) -
     if repeats.is_empty():
         return None
     earlier = files.get(tx, repeats["batch_id"].mode().sort()[0])
-    return plausibility.repeated_file(len(repeats), len(new), earlier.file_name, earlier.batch_id)
+    return plausibility.repeated_file(
+        repeats["rows"], len(new), earlier.file_name, earlier.batch_id
+    )
 
 
 def _check_amendments(load: Load, found: storing.Sorted, recent: list[Batch]) -> None:
