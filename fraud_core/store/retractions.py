@@ -83,6 +83,11 @@ def remove_parts(tx: Transaction, batch_id: int, part_ids: list[int], days: list
     tx.execute("retraction.remove_parts", **chosen, last_part_id=parts.last_id(tx))
 
 
+def redate_later_files(tx: Transaction, batch_id: int, days: list[date]) -> None:
+    """Once the rows of later files have taken the place of its own, which were of these days."""
+    tx.execute("retraction.redate_later_files", batch_id=batch_id, days=days)
+
+
 def remove_reports(tx: Transaction, batch_id: int) -> list[LaterReports]:
     """Returns what later files said of the same transactions, which is to be added again."""
     schema = {"batch_id": pl.Int64, "line": pl.Int64, "transaction_id": pl.String}

@@ -31,15 +31,17 @@ SELECT
 SELECT alerts, expected_savings, modelled_savings, confirmed_savings FROM fraud.savings_total;
 
 -- name: mark
--- A label file that was sent again under other names goes with it. Files that were refused may
--- have clashed with it, so the inbox tries them again.
+-- A label file that was sent again under other names goes with it, unless it has only a header.
+-- Files that were refused may have clashed with it, so the inbox tries them again. A later file
+-- whose duplicates were not kept no longer counts as read, so that it can be loaded again.
 UPDATE fraud.batches SET
     status = 'retracted', refusal = NULL, retracted_at = now(), retraction_note = %(note)s,
     retracted_by = %(user)s || ' (database role ' || session_user || ')'
 WHERE batch_id = %(batch_id)s
-    OR status <> 'retracted' AND batch_id IN (SELECT batch_id FROM fraud.label_files WHERE copy_of = %(batch_id)s AND reports = '{}');
+    OR status <> 'retracted' AND rows_read > 0 AND batch_id IN (SELECT batch_id FROM fraud.label_files WHERE copy_of = %(batch_id)s AND reports = '{}');
 DELETE FROM fraud.inbox_files
 WHERE batch_id IN (SELECT batch_id FROM fraud.batches WHERE status = 'refused' AND batch_id > %(batch_id)s);
+UPDATE fraud.batches SET read_under = '' WHERE batch_id > %(batch_id)s AND NOT are_duplicates_kept;
 
 -- name: flag_models
 UPDATE fraud.models SET retracted_batch_id = %(batch_id)s WHERE model_id = ANY (%(model_ids)s::text[]);
@@ -62,11 +64,15 @@ WHERE business_day = ANY (%(days)s::date[]) AND fraud.part_of(row_id) = ANY (%(p
 UPDATE fraud.amendments SET row_id = NULL, business_day = NULL
 WHERE business_day = ANY (%(days)s::date[]) AND fraud.part_of(row_id) = ANY (%(part_ids)s::bigint[]);
 DELETE FROM fraud.parts WHERE batch_id = %(batch_id)s;
--- Later files arrived when only the other days were stored.
+
+-- name: redate_later_files
+-- They arrived when only the other days were stored.
 UPDATE fraud.batches SET last_day = (
     SELECT max(business_day) FROM fraud.parts WHERE batch_id < batches.batch_id AND business_day <= batches.last_day
 )
 WHERE batch_id > %(batch_id)s AND last_day = ANY (%(days)s::date[]);
+UPDATE fraud.label_files SET first_day = (SELECT min(business_day) FROM fraud.parts WHERE batch_id < label_files.batch_id)
+WHERE batch_id > %(batch_id)s AND first_day NOT IN (SELECT business_day FROM fraud.parts);
 
 -- name: remove_changes
 -- What this file did to stored rows, and what later files did to the same rows by repeating them.

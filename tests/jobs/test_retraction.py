@@ -188,3 +188,45 @@ def test_what_it_filled_in_is_emptied_and_a_removed_day_cannot_be_retracted(make
     sql(workspace, "INSERT INTO fraud.facts VALUES ('kept_from', to_jsonb(%s::text))", day(2))
     with pytest.raises(FraudError, match="retention has removed"):
         retract(workspace, 1)
+
+
+def test_undated_labels_still_cover_the_rows_that_take_its_place(workspace):
+    rows = rows_of(0, 5).drop("fraud")
+    wrong = ingest(workspace, rows[1:], history=True)
+    ingest(workspace, rows, history=True)
+    label(workspace, chargebacks(rows["id"][::100]), history=True)
+    before = sql(workspace, "SELECT * FROM fraud.days ORDER BY 1")
+    retract(workspace, wrong.batch_id)
+    assert sql(workspace, "SELECT * FROM fraud.days ORDER BY 1") == before
+    assert before[0].is_covered
+
+
+def test_a_file_sent_again_under_corrected_rates_keeps_its_own_amounts(make_workspace):
+    rows = rows_of(0)[:10].with_columns(currency=pl.lit("USD"), amount=100, note=pl.lit("old"))
+    settings = SETTINGS.replace(
+        "[file]", 'currency = "currency"\ncontext = ["note"]\n[file]\nRATES'
+    )
+    first = make_workspace(settings.replace("RATES", "rates = { USD = 9 }"))
+    wrong = ingest(first, rows)
+    workspace = make_workspace(settings.replace("RATES", "rates = { USD = 0.9 }"), copy_of=first)
+    assert ingest(workspace, rows.with_columns(note=pl.lit("new"))).rows_duplicate == len(rows)
+    retract(workspace, wrong.batch_id)
+    assert sql(workspace, "SELECT DISTINCT amount, note FROM fraud.transactions") == [(90, "new")]
+
+
+def test_other_label_files_with_only_a_header_stay(workspace):
+    first, _ = (label(workspace, "transaction_id\n") for _ in range(2))
+    retract(workspace, first.batch_id)
+    assert count(workspace, "batches WHERE status = 'retracted'") == 1
+
+
+def test_the_history_and_every_night_can_be_taken_back_and_loaded_again(trained):
+    first, second = (night(trained, rows_of(number)) for number in (14, 15))
+    before = sql(trained, "SELECT * FROM fraud.savings_reports")
+    for batch_id in (first.batch_id, 1, second.batch_id):
+        retract(trained, batch_id)
+    assert count(trained, "days") == count(trained, "savings_reports") == 0
+    ingest(trained, rows_of(0, 13), history=True)
+    for number in (14, 15):
+        night(trained, rows_of(number))
+    assert sql(trained, "SELECT * FROM fraud.savings_reports") == before

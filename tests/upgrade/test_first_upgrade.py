@@ -14,8 +14,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from fraud_core.jobs.admin.backup import restore
+from fraud_core.jobs.loading.ingest import ingest_file
+from fraud_core.jobs.loading.retraction import retract
 from fraud_core.jobs.monitoring.report import write_report
-from fraud_core.jobs.night.nightly import nightly
+from fraud_core.jobs.night.nightly import nightly, score_now
 from fraud_core.local import postgres
 from fraud_core.workspace import Workspace
 from tests.conftest import administer, with_database
@@ -161,3 +163,14 @@ def test_a_teams_own_grant_and_view_outlast_an_upgrade_in_place(released, server
     assert_same(
         released.url, as_user(url, f"{released.reviewer}_finance"), "fraud.savings_by_month"
     )
+
+
+def test_a_file_is_retracted_and_a_later_one_that_overlapped_it_loads_again(released, server_url):
+    workspace = upgraded_in_place(released, server_url)
+    url = workspace.migrated_url
+    ((batch_id,),) = rows(url, "SELECT batch_id FROM fraud.batches WHERE file_name = '21.csv'")
+    retract(workspace, batch_id)
+    assert ingest_file(workspace, released.folder / "inbox" / "22.csv").rows_stored > 0
+    score_now(workspace)
+    scored = "SELECT transaction_id FROM fraud.scores ORDER BY 1"
+    assert rows(url, scored) == rows(released.url, scored)

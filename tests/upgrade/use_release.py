@@ -86,7 +86,8 @@ def main(kept, reviewer, password):
     run("reviewer", "add", reviewer)
     sql(f"ALTER ROLE {reviewer} PASSWORD %s", password)
     for night in range(HISTORY_DAYS, HISTORY_DAYS + NIGHTS):
-        deliver("inbox", night, night)
+        overlap = night == HISTORY_DAYS + NIGHTS - 1
+        deliver("inbox", night - overlap, night)
         run("nightly")
         review(user=reviewer, password=password)
 

@@ -167,6 +167,7 @@ def _take_out_transactions(
         rejected = retractions.replace_rejects(tx, later_id, rows["line"], found.rejects)
         retractions.recount(tx, later_id, found.stored - were_stored[later_id], rejected)
         days |= set(rows["business_day"])
+    retractions.redate_later_files(tx, batch_id, reach.own_days)
     return days
 
 

@@ -8,6 +8,7 @@ ALTER TABLE fraud.batches
     ADD waived text[] NOT NULL DEFAULT '{}',
     ADD rows_amended bigint NOT NULL DEFAULT 0,
     ADD rows_amended_much bigint NOT NULL DEFAULT 0,
+    ADD are_duplicates_kept boolean NOT NULL DEFAULT true,
     ADD formats jsonb,
     ADD mapping jsonb,
     ADD retracted_by text,
@@ -21,6 +22,7 @@ COMMENT ON COLUMN fraud.batches.is_history IS 'Whether its rows are known from t
 COMMENT ON COLUMN fraud.batches.waived IS 'The checks that it failed, and that --accept waived.';
 COMMENT ON COLUMN fraud.batches.rows_amended IS 'Rows that changed the amount of an earlier file''s payment.';
 COMMENT ON COLUMN fraud.batches.rows_amended_much IS 'Those of them that changed it by more than half.';
+COMMENT ON COLUMN fraud.batches.are_duplicates_kept IS 'False if 0.1.0 loaded it and dropped some of its rows, which a retraction then cannot bring back.';
 COMMENT ON COLUMN fraud.batches.formats IS 'How it and the files before it wrote dates and numbers, for later files that do not show it.';
 COMMENT ON COLUMN fraud.batches.mapping IS 'The settings that decided its ids, cards and days.';
 COMMENT ON COLUMN fraud.batches.retracted_by IS 'The system user who took it back, and the database role.';
@@ -30,6 +32,7 @@ COMMENT ON COLUMN fraud.batches.retraction_note IS 'Why.';
 -- These move to the files, so that what a wrong file taught is taken back with it.
 UPDATE fraud.batches SET
     is_history = kind = 'history',
+    are_duplicates_kept = rows_duplicate + rows_rejected = 0,
     formats = (
         SELECT value FROM fraud.facts
         WHERE name = CASE kind WHEN 'labels' THEN 'label_formats' ELSE 'transaction_formats' END
@@ -101,7 +104,7 @@ COMMENT ON COLUMN fraud.amendments.kind IS 'first (the payment as it came), vers
 COMMENT ON COLUMN fraud.amendments.amount IS 'The payment''s amount, or the amount given back.';
 COMMENT ON COLUMN fraud.amendments.original_amount IS 'The same in the file''s currency, if it names one.';
 COMMENT ON COLUMN fraud.amendments.approved IS 'False for a decline.';
-COMMENT ON COLUMN fraud.amendments.is_reversed IS 'Whether the whole payment is reversed.';
+COMMENT ON COLUMN fraud.amendments.is_reversed IS 'For a version: whether the whole payment is reversed. For money given back: whether by a reversal.';
 COMMENT ON COLUMN fraud.amendments.own_id IS 'The id of the capture or the refund, if it has its own.';
 COMMENT ON COLUMN fraud.amendments.day IS 'The day of the change. No earlier night knows it.';
 COMMENT ON COLUMN fraud.amendments.batch_id IS 'The file that it came from.';
