@@ -1,6 +1,7 @@
 """A workspace as pandas frames. `fraud_core.open_workspace` gives one; see docs/python.md."""
 
 from datetime import date, datetime
+from typing import Literal
 
 import pandas as pd
 import polars as pl
@@ -72,6 +73,7 @@ class Frames:
         review_cost: float | None = None,
         recovery_rate: float | None = None,
         fraud_fee: float | None = None,
+        per: Literal["alert", "card"] | None = None,
     ) -> pd.DataFrame:
         """Run and record `fraud backtest`, whose options these are.
 
@@ -90,7 +92,7 @@ class Frames:
         recipes = [Recipe(model=model)] if model else None
         first, last = _days(first_day, last_day)
         replay = Replay(first, last, retrain_every, recipes=recipes, stored_model=stored)
-        _, _, results = backtest(what_if(self._workspace, capacity, **costs), replay)
+        _, _, results = backtest(what_if(self._workspace, capacity, per=per, **costs), replay)
         return results.to_pandas()
 
     def _read(self, table: frames.Table, first_day: Day, last_day: Day) -> pd.DataFrame:

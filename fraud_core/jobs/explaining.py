@@ -11,9 +11,10 @@ from fraud_core.features.catalogue import catalogue
 from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.as_known import as_known
 from fraud_core.settings.money import Costs
-from fraud_core.store import facts, one_transaction, registry
+from fraud_core.store import facts, one_transaction, registry, rule_matches
 from fraud_core.store.database import Transaction
 from fraud_core.store.one_transaction import Alert, Event, InLedger, Scored
+from fraud_core.store.rule_matches import Match
 from fraud_core.workspace import Workspace
 
 # A network rounds differently for one row than for a day of them.
@@ -42,6 +43,7 @@ class Reworked:
 class Explanation:
     scored: Scored
     reworked: Reworked
+    rules: list[Match]
     alert: Alert | None
     events: list[Event]
     in_ledger: InLedger | None
@@ -71,6 +73,7 @@ def explain(workspace: Workspace, transaction_id: str) -> Explanation:
         return Explanation(
             scored,
             _rework(tx, scored),
+            rule_matches.of_transaction(tx, scored.transaction_id),
             one_transaction.alert(tx, scored.transaction_id),
             one_transaction.events(tx, scored.transaction_id),
             one_transaction.in_ledger(tx, scored),

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 from fraud_core.decisions.policy import ALLOW, BLOCK
 from fraud_core.jobs.explaining import Driver, Explanation
+from fraud_core.jobs.night.scorer import INCIDENT
+from fraud_core.monitoring.checks import count
 from fraud_core.store.one_transaction import Alert, Event
+from fraud_core.store.rule_matches import Match
 
 DRIVERS_EACH_WAY = 5
 _EVENTS = {
@@ -34,6 +37,7 @@ def sections(explained: Explanation) -> list[Section]:
         "Alerted" if explained.alert else "Not alerted": _decision(explained),
         "Pushed up by (log-odds)": map(_driver, up),
         "Pushed down by (log-odds)": map(_driver, down),
+        "Rules that matched": map(_rule, explained.rules),
         "What became of it": _fate(explained),
     }
     return [Section(title, lines) for title, each in found.items() if (lines := list(each))]
@@ -63,14 +67,16 @@ def _score(explained: Explanation) -> Iterator[str]:
 def _decision(explained: Explanation) -> Iterator[str]:
     scored, needed = explained.scored, explained.needed_probability
     if needed is None:
-        yield "It had nothing to lose, as a refund, a decline or a reversed payment has not."
+        yield "It had nothing to lose: refunds, declines and reversed payments never alert."
         return
     if scored.override == BLOCK:
         yield "Its card was blocked, so it alerts at any probability."
     elif scored.override == ALLOW:
-        yield "A rule allowed it, so it alerts at no probability."
+        yield "A rule allowed it, so no probability raises an alert."
+    elif scored.override == INCIDENT:
+        yield "It was chosen so that a reviewer can confirm an incident."
     elif scored.override:
-        yield f"It alerts at any probability, because of {scored.override.replace(':', ' ', 1)}."
+        yield "A rule alerts on it at any probability."
     if scored.model_id:
         yield from _distance(explained, needed)
 
@@ -92,7 +98,10 @@ def _distance(explained: Explanation, needed: float) -> Iterator[str]:
     else:
         side = "above" if scored.probability >= needed else "below"
         gap = abs(scored.probability - needed) * 100
-        yield f"The model calls for a review from {_chance(needed)}. It is {gap:.4f} points {side}."
+        yield (
+            f"A review is called for from a probability of {_chance(needed)}. "
+            f"It is {gap:.4f} percentage points {side} that."
+        )
     is_left_out = not (explained.alert or scored.override)
     if is_left_out and scored.others_recovery and scored.probability >= needed:
         yield "Other payments of the card justify that review, so this one is no alert."
@@ -103,6 +112,11 @@ def _driver(driver: Driver) -> str:
     if isinstance(value, float):
         value = f"{value:,.2f}".removesuffix(".00") if abs(value) >= 1 else f"{value:.3g}"
     return f"{driver.push:+.2f}  {driver.description}: {'unknown' if value is None else value}"
+
+
+def _rule(match: Match) -> str:
+    decided = ", which decided it" * match.is_decisive
+    return f"{match.name} ({match.action}{decided}): {match.expression}"
 
 
 def _fate(explained: Explanation) -> Iterator[str]:
@@ -124,7 +138,7 @@ def _alert(alert: Alert) -> Iterator[str]:
     yield f"Reviewers were told: {alert.reasons}"
     yield (
         f"The alert's status is {alert.status}. Its case, {alert.case_id}, has "
-        f"{alert.case_alerts:,} in all, and its status is {alert.case_status}."
+        f"{count(alert.case_alerts, 'alert')} and the status {alert.case_status}."
     )
     if alert.place and alert.capacity is not None:
         side = "beyond" if alert.is_overflow else "within"

@@ -6,6 +6,7 @@ import pytest
 from fraud_core.errors import FraudError
 from fraud_core.jobs.admin.erase import erase_card
 from fraud_core.jobs.admin.reviewers import add_reviewer
+from fraud_core.jobs.desk.rule_editing import add_rule
 from fraud_core.jobs.explaining import explain
 from fraud_core.store import transactions
 from fraud_core.ui.explanation import sections
@@ -75,6 +76,22 @@ def test_a_cards_day_shares_one_review_and_capacity_is_told(eventful, make_works
     explained = explain(workspace, id)
     short_by = (explained.needed_probability - explained.scored.probability) * explained.scored.loss
     assert explained.scored.others_recovery and short_by == pytest.approx(5 - recovery)
+
+
+def test_rules_are_named_with_or_without_a_model(copy, make_workspace):
+    rows = rows_of(18)
+    largest = rows.filter("approved").sort("amount")["id"][-1]
+    untrained = make_workspace(SETTINGS)
+    for workspace, action, words in [
+        (copy, "allow", ["Not alerted", "A rule allowed it", "it is the same"]),
+        (untrained, "alert", ["Alerted", "A rule alerts on it", "No model was in service"]),
+    ]:
+        add_rule(workspace, "large", action, "amount > 100")
+        add_rule(workspace, "any", "watch", "amount > 0")
+        night(workspace, rows)
+        text = told(workspace, largest)
+        assert f"large ({action}, which decided it): amount > 100" in text
+        assert all(each in text for each in [*words, "any (watch)"])
 
 
 def test_it_says_when_the_model_or_what_the_night_knew_is_gone(eventful, copy):
