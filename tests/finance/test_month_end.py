@@ -209,8 +209,10 @@ def test_the_command_the_export_and_the_report_show_it(make_workspace, open_mont
     assert [row["cause"] for row in rows] == ["", "chargeback", "verdict"]
     assert rows[0]["note"] == "'=for the board"
     assert tuple(sum(Decimal(row[name]) for row in rows) for name in SUMS) == now
+    page = write_report(workspace).read_text()
+    assert "33 rests on a verdict alone" in page
     for shown in (
         fraud(workspace, "statement", "2018-01").stdout,
-        write_report(workspace).read_text(),
+        page,
     ):
         assert "Chargebacks" in shown and f"{now.confirmed_savings:,}" in shown

@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -21,7 +23,6 @@ from tests.jobs.traffic import (
     rows_of,
     train_quickly,
 )
-from tests.test_docs import ROOT, blocks
 
 
 @pytest.fixture
@@ -50,7 +51,8 @@ def test_the_features_give_every_stored_probability_whatever_came_later(eventful
 def test_the_manuals_example_runs(eventful, make_workspace, open_):
     workspace = make_workspace(SETTINGS, copy_of=eventful[0])
     open_(workspace)
-    (example,), names = blocks(ROOT / "docs" / "python.md", "python"), {}
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    (example,), names = re.findall(r"(?s)```python\n(.*?)```", page), {}
     exec(example, names)
     assert names["by_day"]["is_fraud"].sum() >= rows_of(14, 17)["fraud"].sum() > 0
     assert list(names["medians"].columns) == [False, True]
