@@ -269,3 +269,16 @@ def test_ids_that_hold_card_numbers_are_never_left_plain(start):
     settings, _ = start("\n".join(["id,time,amount", *lines]))
     assert settings.columns.id and "plain_ids" in settings.file.model_fields_set
     assert not settings.file.plain_ids
+
+
+@pytest.mark.parametrize(
+    ("cards", "per"),
+    [
+        ({"card_id": of("k", 50)}, "card"),
+        ({"card_number": of("************12", 50)}, "alert"),
+        ({}, "alert"),
+    ],
+)
+def test_a_review_covers_a_cards_day_only_where_cards_are_real(start, cards, per):
+    settings, _ = start(export(time=moment("%Y-%m-%d %H:%M"), amount=money(), **cards))
+    assert (bool(settings.columns.card), settings.costs.per) == (bool(cards), per)

@@ -1,5 +1,7 @@
 """A review covers a card's day. A review costs 5 here, and all of a caught fraud is recovered."""
 
+import random
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -13,6 +15,7 @@ from tests.review.desk import (
     configure,
     connect,
     deliver,
+    exact,
     report,
     run_night,
     savings,
@@ -166,3 +169,79 @@ def test_erasure_leaves_nothing_of_a_card_and_changes_no_figure(workspace):
     score(workspace, 1, Row("more", 1, 0))
     assert savings(workspace).cost_of_all_alerts == before.cost_of_all_alerts + 5
     assert case_of(workspace, "b").place == 2
+
+
+def test_the_ledger_equals_a_count_made_card_by_card(workspace):
+    review, rate, fee, capacity = 3, Decimal("0.8"), 2, 6
+    prices = f"review = {review}\nrecovery_rate = {rate}\nfraud_fee = {fee}\n"
+    workspace = configure(workspace, f"{BY_CARD}{prices}[review]\ndaily_capacity = {capacity}")
+    draw, cards = random.Random(0), [None, *"ABCDEFGHIJKLMNOPQRST"]
+    rows = [
+        Row(f"t{n}", draw.randint(1, 4000) / 100, draw.random() ** 5, draw.choice(cards))
+        for n in range(70)
+    ]
+    for row in rows[::9]:
+        row.approved = False
+    score(workspace, 1, Row("before", 0, 0, "A"))
+    sql(workspace, "SELECT block_card('A')")
+    score(workspace, 2, *rows)
+
+    def loss(row):
+        return exact(row.amount) + fee
+
+    def recovery(row):
+        return exact(row.probability) * loss(row) * rate
+
+    def by_card(payments):
+        names = {row.card or row.id for row in payments}
+        return {name: [row for row in payments if name in (row.card, row.id)] for name in names}
+
+    def alerts_among(payments):
+        if payments[0].card == "A":
+            return payments
+        if sum(map(recovery, payments)) < review:
+            return []
+        riskiest = max(row.probability for row in payments)
+        return [
+            row
+            for row in payments
+            if recovery(row) >= review
+            or row.probability >= riskiest / 2
+            or sum(recovery(other) for other in payments if recovery(other) > recovery(row))
+            < review
+        ]
+
+    approved = [row for row in rows if row.approved]
+    cases = list(filter(None, map(alerts_among, by_card(approved).values())))
+    cases.sort(key=lambda case: (case[0].card != "A", -sum(map(recovery, case))))
+    alerts = [row for case in cases[:capacity] for row in case]
+    assert len(cases) > capacity < len(alerts)
+
+    reviewed, charged_back = draw.sample(approved, 25), draw.sample(approved, 15)
+    for number, row in enumerate(reviewed):
+        verdict = "fraud" if number < 12 else "genuine"
+        sql(workspace, "SELECT resolve_transaction(%s, %s)", row.id, verdict)
+    report(workspace, *(row.id for row in charged_back))
+    # Payments that nobody looked at are reversed: a whole card's day, and one of several.
+    untouched = [row for row in approved if row not in alerts + reviewed + charged_back]
+    emptied = next(each for each in by_card(approved).values() if all(r in untouched for r in each))
+    thinned = next(r for r in untouched if len(by_card(approved)[r.card or r.id]) > 2)
+    deliver(workspace, 2, [replace(row, status="reversed") for row in (*emptied, thinned)])
+
+    frauds = [row for row in approved if row in reviewed[:12] + charged_back]
+    lost, caught = sum(map(loss, frauds)), sum(loss(row) for row in frauds if row in alerts)
+    could_lose = by_card([row for row in approved if row not in (*emptied, thinned)])
+    expected = {
+        "alerts": len(alerts),
+        "cases": capacity,
+        "reviews": len(by_card(reviewed)),
+        "expected_savings": sum(map(recovery, alerts)) - capacity * review,
+        "modelled_savings": caught * rate - capacity * review,
+        "confirmed_savings": sum(map(loss, reviewed[:12])) * rate - len(by_card(reviewed)) * review,
+        "cost_of_no_alerts": lost,
+        "cost_of_all_alerts": lost * (1 - rate) + len(could_lose) * review,
+    }
+    stated = savings(workspace, 2)._asdict()
+    assert {name: stated[name] for name in expected} == {
+        k: round(v, 2) for k, v in expected.items()
+    }

@@ -17,6 +17,7 @@ class Guess:
     # The reason for each column that is not stored.
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    has_real_cards: bool = False  # and not pieces, which several holders may share
 
     def leave_out(self, name: str, reason: str) -> None:
         self.left_out[name] = reason

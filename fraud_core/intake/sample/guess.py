@@ -24,6 +24,7 @@ _SHARED_HISTORIES = (
     "The file has only pieces of each card, so some cards will share a history. "
     "Export a card token or fingerprint if you can."
 )
+_MASK = "[*•]|(?i)xxxx"
 _ORDER = ("id", "time", "amount", "label", "card", "approved", "event", "original_id")
 
 
@@ -61,6 +62,8 @@ def guess_settings(cells: pl.DataFrame, chosen: Mapping[str, Sequence[str]]) -> 
     if len(card) > 1 and "card" not in given:
         # The pieces of a card, such as its brand, are features too.
         draft.free |= {piece.name: piece for piece in card}
+    is_in_pieces = _SHARED_HISTORIES in draft.notes or len(given.get("card", [])) > 1
+    draft.has_real_cards = bool(card) and not is_in_pieces and not card[0].looks_like(_MASK)
     _keep_live_rows(draft)
     draft.columns = {
         role: draft.columns[role] for role in _ORDER if role in draft.columns
@@ -149,7 +152,7 @@ def _find_card(draft: Draft) -> list[Column]:
     holder = draft.first(names.HOLDER, lambda c: fits(c) and not c.looks_like(names.FULL_NAME))
     if card and holder and card[0].distinct < holder[0].distinct / 2:
         return holder + card
-    if card and card[0].looks_like("[*•]|(?i)xxxx"):
+    if card and card[0].looks_like(_MASK):
         draft.notes.append(_SHARED_HISTORIES)
     if card or holder:
         return card or holder

@@ -63,15 +63,16 @@ _TABLES: dict[str, dict[str, tuple[Any, str]]] = {
         "fraud_values": (["fraudulent"], ""),
     },
     "costs": {
-        "review": (Costs().review, "per alert, true or false"),
+        "review": (Costs().review, "of one case, fraud or not"),
         "recovery_rate": (
             Costs().recovery_rate,
             "share of an alerted fraud's loss that is avoided",
         ),
         "fraud_fee": (Costs().fraud_fee, "lost per fraud on top of its amount"),
+        "per": ("card", "one review covers a card's day; unset: a single alert"),
     },
     "review": {
-        "daily_capacity": (100, "alerts a day; unset: no limit"),
+        "daily_capacity": (100, "cases a day; unset: no limit"),
         "expire_days": (Review().expire_days, "an unreviewed alert then leaves the queue"),
     },
     "retention": {"days": (730, "older transactions are deleted; unset: kept")},
@@ -89,7 +90,7 @@ def render(guess: Guess, costs: Costs) -> str:
         "columns": guess.columns,
         "file": guess.file,
         "labels": LabelSettings().model_dump(include={"delay_days", "final_days"}),
-        "costs": costs.model_dump(),
+        "costs": costs.model_dump() | ({"per": "card"} if guess.has_real_cards else {}),
     }
     lines = [_TOP]
     for table, keys in _TABLES.items():

@@ -25,7 +25,8 @@ Explain = Callable[[Part, pl.DataFrame], pl.DataFrame]  # some rows of a part ga
 
 def whole_day(tx: Transaction, day: date, at_hand: Mapping[int, pl.DataFrame]) -> pl.DataFrame:
     """Every scored row of the day, oldest part first. Parts that are `at_hand` need no reading."""
-    of_day = parts.with_ids(tx, scores.terms(tx, day=day))
+    # While a retraction runs the nights again, a part that waits still has its scores from before.
+    of_day = [p for p in parts.with_ids(tx, scores.terms(tx, day=day)) if p.state != "waiting"]
     each = (at_hand[p.part_id] if p.part_id in at_hand else scores.of_part(tx, p) for p in of_day)
     return pl.concat(rows.select(DECIDED_ON) for rows in each)
 
