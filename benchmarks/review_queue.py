@@ -67,9 +67,9 @@ FROM made;
 INSERT INTO fraud.scores (transaction_id, business_day, model_id, probability, loss, part_id)
 SELECT id, %(day)s, 'm', 0.5, amount, %(part)s FROM made;
 INSERT INTO fraud.alerts (transaction_id, occurred_at, business_day, card_id, amount, loss,
-    probability, expected_saving, reasons, model_id, part_id, night, night_id)
+    probability, expected_saving, reasons, model_id, part_id, night, night_id, case_saving)
 SELECT id, %(day)s, %(day)s, card, amount, amount, 0.5, amount / 2 - 5, repeat('why ', 40), 'm',
-    %(part)s, %(day)s, %(part)s
+    %(part)s, %(day)s, %(part)s, amount / 2 - 5
 FROM made WHERE n <= 1000;
 """
 # Each night brings one sixtieth of the chargebacks of each of the last 60 days.
@@ -82,6 +82,8 @@ WHERE part >= 0
 """
 READS = {
     "first page of the queue": "SELECT * FROM review_queue LIMIT 50",
+    "first page of cases": "SELECT * FROM review_cases LIMIT 50",
+    "claim and resolve a case": "SELECT resolve_case(case_id, 'fraud') FROM claim_next_case()",
     "a card's history": "SELECT * FROM card_history('c7919')",
     "claim and resolve a card": "SELECT resolve_card(min(card_id), 'fraud') FROM claim_next_card()",
 }

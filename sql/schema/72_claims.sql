@@ -47,7 +47,7 @@ BEGIN
             SELECT FROM fraud.alerts
             WHERE card_id = best.card_id AND status = 'open' AND claimed_until > clock_timestamp() AND claimed_by <> session_user
         );
-        CONTINUE WHEN NOT EXISTS (SELECT FROM fraud.cases WHERE case_id = best.case_id AND status = 'open');
+        CONTINUE WHEN NOT EXISTS (SELECT FROM fraud.cases WHERE case_id = best.case_id AND status = 'open' AND claimed_by IS NULL);
         BEGIN
             RETURN QUERY SELECT * FROM fraud.claim_case(best.case_id);
             RETURN;
