@@ -21,7 +21,8 @@ from fraud_core.local.simulation.traffic import simulate
 FIGURES = """
 SELECT
     count(*) AS alerts,
-    count(DISTINCT (business_day, CASE per WHEN 'card' THEN card_id ELSE transaction_id END)) AS reviews,
+    count(DISTINCT (business_day, CASE per WHEN 'card' THEN card_id ELSE transaction_id END))
+        AS reviews,
     count(*) FILTER (WHERE is_fraud) AS frauds_caught,
     sum((amount + fraud_fee) * recovery_rate) FILTER (WHERE is_fraud) AS recovered,
     max(review_cost) AS review_cost
