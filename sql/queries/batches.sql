@@ -5,13 +5,18 @@ WHERE digest = %(digest)s AND (kind = 'labels') = (%(kind)s = 'labels')
 ORDER BY batch_id DESC;
 
 -- name: begin
+-- Until the first model, label files count as history even if nights have run without one. Else
+-- validation would take them for unknown on all the days that there are to learn from.
 INSERT INTO fraud.batches (
     batch_id, kind, is_history, file_name, digest, read_under, status, first_night, last_day
 )
 SELECT
-    coalesce(max(batch_id) + 1, 1), %(kind)s, %(is_history)s, %(file_name)s, %(digest)s,
-    %(read_under)s, 'refused', CASE WHEN NOT %(is_history)s THEN fraud.next_night() END, fraud.last_day()
-FROM fraud.batches
+    (SELECT coalesce(max(batch_id) + 1, 1) FROM fraud.batches), %(kind)s, as_history, %(file_name)s, %(digest)s,
+    %(read_under)s, 'refused', CASE WHEN NOT as_history THEN fraud.next_night() END, fraud.last_day()
+FROM (
+    SELECT %(is_history)s OR %(kind)s = 'labels' AND fraud.next_night() IS NOT NULL
+        AND NOT EXISTS (SELECT FROM fraud.models) AS as_history
+) AS given
 RETURNING *;
 
 -- name: finish
