@@ -67,8 +67,8 @@ QUERIES = examples("sql", [page for page in PAGES if page.stem != "reviewing"])
 def commands(page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     lines += re.findall(r"(?m)^\$ (.*)", "".join(blocks(page, "console")))
-    steps = [step.partition(" > ")[0] for line in lines for step in line.split("&&")]
-    return [words for step in steps if (words := shlex.split(step, comments=True))]
+    steps = [shlex.split(step, comments=True) for line in lines for step in line.split("&&")]
+    return [words[: words.index(">")] if ">" in words else words for words in steps if words]
 
 
 def stand_in(words):
@@ -120,6 +120,7 @@ def walk(page, workspace, make_workspace, settings=""):
 def save_examples(workspace):
     save(workspace, rows_of(0, 18).drop("fraud"), "history.csv")
     save(workspace, TRAFFIC.between(day(0), day(18)).chargebacks, "chargebacks.csv")
+    save(workspace, "\n".join(rows_of(19)["card"].head(20)), "cards.txt")
     today = save(workspace, rows_of(19).drop("fraud"), "today.csv")
     with today.open("a") as file:  # for the query on rejected rows to find
         file.write("a,broken row\n")

@@ -18,6 +18,9 @@ LATERAL (
 LATERAL (SELECT * FROM fraud.rule_rows WHERE transaction_id = label.transaction_id OFFSET 0) AS row,
 LATERAL (SELECT loss FROM fraud.scores WHERE transaction_id = row.transaction_id OFFSET 0) AS score;
 COMMENT ON VIEW fraud.rule_frauds IS 'What each fraud adds to a rule''s line.';
+COMMENT ON COLUMN fraud.rule_frauds.frauds_matched IS 'Frauds, by the labels, among the matches.';
+COMMENT ON COLUMN fraud.rule_frauds.frauds_caught IS 'Frauds among the alerts added, less those among the alerts removed.';
+COMMENT ON COLUMN fraud.rule_frauds.loss_caught IS 'The amounts and fees of those frauds, before the recovery rate.';
 
 CREATE OR REPLACE VIEW fraud.savings_by_rule_and_day AS
 SELECT
@@ -45,6 +48,7 @@ JOIN fraud.scorings USING (part_id, business_day)
 WHERE NOT in_hindsight
 GROUP BY rule_id, business_day;
 COMMENT ON VIEW fraud.savings_by_rule_and_day IS 'What each rule changed on each day that it matched anything; for a watch rule, what it would have as an alert rule.';
+COMMENT ON COLUMN fraud.savings_by_rule_and_day.matches IS 'Transactions that met the rule''s condition.';
 COMMENT ON COLUMN fraud.savings_by_rule_and_day.review_cost IS 'The cost of the cases added; negative where it spared reviews.';
 COMMENT ON COLUMN fraud.savings_by_rule_and_day.savings IS 'Its part of the modelled savings: the loss caught, times the recovery rate, less the review cost.';
 COMMENT ON COLUMN fraud.savings_by_rule_and_day.is_mature IS 'Whether the day is old enough for its labels to be in, and they cover it.';

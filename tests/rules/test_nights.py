@@ -125,7 +125,10 @@ def test_a_rule_reads_context_and_passes_over_a_file_without_it(make_trained):
 def test_a_trial_on_history_says_that_the_champion_had_seen_it(trained):
     trial = try_rule(trained, "amount > 80", "alert", day(10), day(13))
     large = rows_of(10, 13).filter(pl.col("amount") > 80)
-    assert (trial.all_days.matches, trial.all_days.frauds_matched) == (len(large), large["fraud"].sum())
+    assert (trial.all_days.matches, trial.all_days.frauds_matched) == (
+        len(large),
+        large["fraud"].sum(),
+    )
     assert 0 < trial.all_days.alerts < len(large) and trial.mature.days == 2
     assert "had learned from" in " ".join(trial.caveats)
 
