@@ -28,6 +28,8 @@ def summed_probability(
             bench.file(f"inbox/labels/{every}-{start}.csv", file)
         bench.file(f"inbox/{every}-{start}.parquet", rows.filter(DAY.is_between(first, last)))
         bench.fraud("nightly", check=False)
+        for delivered in (bench.folder / "inbox").rglob("*.*"):
+            delivered.unlink()
     scored = bench.query("SELECT count(*), sum(probability) FROM fraud.scores").row(0)
     assert scored[0] == len(rows.filter(DAY >= FIRST_NIGHT))
     return scored[1]
