@@ -1,6 +1,6 @@
 """The command line with default settings, beside one plain XGBoost in the same run.
 
-    python -m benchmarks.beside_xgboost [ieee] [ieee-slow] [transfers] [verdicts]
+    python -m benchmarks.beside_xgboost [ieee] [ieee-slow] [transfers] [no-verdicts] [verdicts]
 
 `fraud train` learns from the history, and `fraud nightly` then scores the last days, whose label
 column is known `delay_days` late. The figures are worked out here, from the stored scores.
@@ -111,27 +111,26 @@ def side_by_side(protocol: Protocol) -> dict[str, dict[str, float]]:
     return {"ours": ours(protocol), "plain XGBoost": plain(protocol)}
 
 
-def verdicts(protocol: Protocol) -> dict[str, dict[str, float]]:
-    """Reviewers answer for some weeks, and a retraining that has seen that scores the last days."""
-    last = int(protocol.day.max())
-    protocol = replace(protocol, scored_days=14)
-    reviewed_days = protocol.delay_days + 28
-    first, end = (ORIGIN + timedelta(day) for day in (last - 13 - reviewed_days, last))
-    options = {"none": [], "5% wrong": ["--verdict-errors", 0.05]}
-    results = {}
+def reviewed(protocol: Protocol, *options: object) -> dict[str, dict[str, float]]:
+    """A first model serves until four weeks of its nights have matured, and a second for two more.
+
+    The figures are the second's.
+    """
+    protocol, first_serves = replace(protocol, scored_days=14), protocol.delay_days + 28
+    last = ORIGIN + timedelta(int(protocol.day.max()))
+    first = last - timedelta(protocol.scored_days + first_serves - 1)
     with as_guessed(protocol, protocol.rows) as bench:
-        for name, asked in options.items():
-            span = ["--from", first, "--to", end, "--retrain-every", reviewed_days]
-            print(bench.fraud("backtest", *span, "--model", "xgboost", *asked).output)
-            results[f"verdicts: {name}"] = protocol.stored_figures(bench, "backtest_scores")
-    return results
+        span = ["--from", first, "--to", last, "--retrain-every", first_serves]
+        print(bench.fraud("backtest", *span, "--model", "xgboost", *options).output)
+        return {"ours": protocol.stored_figures(bench, "backtest_scores")}
 
 
 BENCHMARKS = {
     "ieee": lambda: side_by_side(ieee(7)),
     "ieee-slow": lambda: side_by_side(ieee(30)),
     "transfers": lambda: side_by_side(mobile_money()),
-    "verdicts": lambda: verdicts(ieee(30)),
+    "no-verdicts": lambda: reviewed(ieee(30)),
+    "verdicts": lambda: reviewed(ieee(30), "--verdict-errors", 0.05),
 }
 
 if __name__ == "__main__":

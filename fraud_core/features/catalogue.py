@@ -40,15 +40,15 @@ def describe(feature_spec: dict[str, Any]) -> dict[str, Feature]:
 
 
 def narrowed(spec: FeatureSpec, used: Collection[str]) -> FeatureSpec:
-    """With only the features of these names, and those that their sentences draw on."""
+    """With only the features of these names, and those that reasons and drift draw on."""
     features = catalogue(spec)
     keys = {feature.aggregate.key for feature in features if feature.name in used}
-    said = [Aggregate(function="days_behind")]
-    said += [
+    also = [Aggregate(function="amount"), Aggregate(function="days_behind")]
+    also += [
         Aggregate(function="remembered_frauds", key=link, window=MEMORY_DAYS)
         for link in keys.intersection(spec.links)
     ]
-    return spec.with_only(f.aggregate for f in features if f.name in used or f.aggregate in said)
+    return spec.with_only(f.aggregate for f in features if f.name in used or f.aggregate in also)
 
 
 @cache

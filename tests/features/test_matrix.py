@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from fraud_core.features.catalogue import catalogue
+from fraud_core.features.catalogue import catalogue, narrowed
 from fraud_core.features.functions import FUNCTIONS
 from fraud_core.features.spec import FeatureSpec
 from tests.features import reference
@@ -93,6 +93,11 @@ def test_a_stored_list_is_all_that_is_computed_and_each_feature_keeps_its_value(
     spec = full_spec(2)
     few = FeatureSpec.model_validate_json(spec.with_only(spec.aggregates[3::11]).model_dump_json())
     assert_frame_equal(build(rows, labels, few), build(rows, labels, spec)[:, 3::11])
+
+
+def test_a_model_keeps_the_features_that_drift_and_its_reasons_need():
+    kept = [feature.name for feature in catalogue(narrowed(full_spec(7), ["shop+risk.count_7d"]))]
+    assert kept == ["amount", "labels.days_behind", "shop+risk.frauds_180d", "shop+risk.count_7d"]
 
 
 @pytest.mark.parametrize(
