@@ -26,7 +26,8 @@ def champion(standing: Standing | None) -> Check:
         return Check("champion", "attention", message, subjects, standing.last_day, True)
     if standing.held_id:
         message = (
-            f"A refit is held, and the champion stays: {standing.held_because}. Check the label "
+            f"A refit is held, and the champion stays: {standing.held_because}. "
+            f"`fraud models compare {standing.held_id}` shows how the two differ. Check the label "
             "files, and take back a wrong one with `fraud batches retract`. If they are right, "
             f"run `fraud models promote {standing.held_id}`."
         )

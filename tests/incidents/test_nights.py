@@ -160,6 +160,16 @@ def test_cards_leave_by_erasure_and_the_place_leaves_with_the_last(workspace):
     assert sql(workspace, "SELECT value, cards FROM incidents") == [(None, 0)]
 
 
+def test_with_no_model_and_no_labels_an_attack_opens_a_few_cases(make_workspace):
+    workspace = make_workspace(SETTINGS.replace('label = "fraud"\n', ""))
+    deliver(workspace, 0)
+    deliver(workspace, 1, payments(1, CARDS, "Tiny Shop"))
+    nightly(workspace)
+    assert incidents(workspace) == [(1, "card_testing", "Tiny Shop", *[day(1)] * 3, 60)]
+    cases = sql(workspace, "SELECT card_id, source FROM review_cases ORDER BY 1")
+    assert cases == [(card, "incident") for card in CARDS[: incident_log.CARDS_TO_REVIEW]]
+
+
 def test_the_commands(workspace):
     assert "Tiny Shop" in fraud(workspace, "incidents", "list").stdout
     assert CARDS[39] in fraud(workspace, "incidents", "show", 1).stdout

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -29,14 +30,19 @@ def usual_path(workspace: Workspace) -> Path:
 
 
 def write_report(workspace: Workspace, path: Path | None = None) -> Path:
+    path = path or usual_path(workspace)
+    return write_page(workspace, path, lambda: render(read_contents(workspace)))
+
+
+def write_page(workspace: Workspace, path: Path, page: Callable[[], str]) -> Path:
     """A reader sees the old page or the new one, never half of one."""
-    path = (path or usual_path(workspace)).resolve()
+    path = path.resolve()
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise FraudError(f"Can't write {path}. Name an ordinary file in a folder that exists.")
     draft = path.with_name(f".{path.name}.draft")
     with workspace.transaction(read_only=True) as tx:
         tx.lock("report")  # so that two writers never share the draft
-        draft.write_text(render(read_contents(workspace)), encoding="utf-8")
+        draft.write_text(page(), encoding="utf-8")
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)

@@ -56,6 +56,7 @@ def backtest(workspace: Workspace, replay: Replay) -> tuple[int, Backtest, pl.Da
         files, totals = [], []
         with workspace.transaction(snapshot=True) as tx:
             replayer = _Replayer(tx, workspace.settings, replay)
+            replayer.start_backtest()
             for number, day in enumerate(replayer.days()):
                 files.append(Path(folder, f"{number}.parquet"))
                 day.write_parquet(files[-1])
@@ -85,6 +86,15 @@ def backtest(workspace: Workspace, replay: Replay) -> tuple[int, Backtest, pl.Da
     return backtest_id, record, results
 
 
+def days_of_model(
+    tx: Transaction, settings: Settings, model: Model, first_day: date, last_day: date
+) -> Iterator[pl.DataFrame]:
+    """One model's days. Nothing is trained or written, and only mature days are judged."""
+    replayer = _Replayer(tx, settings, Replay(first_day, last_day, retrain_every=0))
+    replayer.serve(model, first_day)
+    return replayer.days()
+
+
 class _Replayer:
     def __init__(self, tx: Transaction, settings: Settings, replay: Replay) -> None:
         self.tx, self.settings, self.replay, self.policy = tx, settings, replay, Policy.of(settings)
@@ -96,8 +106,17 @@ class _Replayer:
         self.amount_reviewers = Reviewers(self.policy, None, seed)
         self.parts = parts.between(tx, replay.first_day, replay.last_day)
         self.rulebook = Rulebook(tx)
+        self.amount_threshold = float("inf")
         self._read_truth()
-        self._retrain(replay.first_day)
+
+    def start_backtest(self) -> None:
+        self._allow_short_history()
+        self._retrain(self.replay.first_day)
+
+    def serve(self, model: Model, day: date) -> None:
+        self.model, self.history = model, History(model.spec)
+        self.labels = self.history.read_labels(self.tx, day, self.replay.last_day)
+        self.models[day.isoformat()] = model.recipe.name
 
     def days(self) -> Iterator[pl.DataFrame]:
         every = 0 if self.replay.stored_model else self.replay.retrain_every
@@ -114,15 +133,18 @@ class _Replayer:
             raise FraudError(f"No transactions are stored for those days. The stored days: {days}.")
         delay_days = self.settings.labels.delay_days
         labels = timekeeping.read_labels(tx, replay.first_day, replay.last_day, delay_days)
-        today = labels.known(stored.last_day, arrived_by=date.max)
-        maturity = timekeeping.maturity_days(tx, self.settings)
-        judged = today.settled(self.parts, maturity)
-        if not judged and short_history.is_short(stored.first_day, stored.last_day, maturity):
-            days_assumed = short_history.assumed_delay_days(stored.first_day, stored.last_day)
-            judged = today.settled([part for part in self.parts if part.has_labels], days_assumed)
-            self.assumed_delays += [days_assumed] if judged else []
-        self.judged_part_ids = [part.part_id for part in judged]
+        self.stored_days = stored.first_day, stored.last_day
+        self.today = labels.known(stored.last_day, arrived_by=date.max)
+        self.maturity = timekeeping.maturity_days(tx, self.settings)
+        self.judged = self.today.settled(self.parts, self.maturity)
         self.is_fraud = labels.known(date.max).is_fraud()
+
+    def _allow_short_history(self) -> None:
+        if not self.judged and short_history.is_short(*self.stored_days, self.maturity):
+            days_assumed = short_history.assumed_delay_days(*self.stored_days)
+            labelled = [part for part in self.parts if part.has_labels]
+            self.judged = self.today.settled(labelled, days_assumed)
+            self.assumed_delays += [days_assumed] if self.judged else []
 
     def _retrain(self, day: date) -> None:
         stored = self._stored_model() if self.replay.stored_model else None
@@ -130,9 +152,7 @@ class _Replayer:
         self.trained_for = day
         self.amount_threshold = best_amount_threshold(data.rows, self.policy.costs)
         if model := stored or self._new_champion(data):
-            self.model, self.history = model, History(model.spec)
-            self.labels = self.history.read_labels(self.tx, day, self.replay.last_day)
-            self.models[day.isoformat()] = model.recipe.name
+            self.serve(model, day)
 
     def _stored_model(self) -> Model:
         stored = champions.find(self.tx, self.replay.stored_model or "champion")
@@ -186,9 +206,10 @@ class _Replayer:
             override=pl.lit(None, pl.String),
         )
         return day.select(
-            *("transaction_id", "business_day", "probability", "loss", "is_fraud"),
+            *("row_id", "transaction_id", "business_day", "probability", "loss", "is_fraud"),
             card=pl.coalesce(CARD, pl.format("row {}", "row_id")),
+            is_raised="is_alert",
             is_alert=self.reviewers.reached(day),
             above_threshold=self.amount_reviewers.reached(by_amount),
-            is_judged=(pl.col("row_id") // parts.ROW_IDS_A_PART).is_in(self.judged_part_ids),
+            is_judged=parts.PART_ID.is_in([part.part_id for part in self.judged]),
         )

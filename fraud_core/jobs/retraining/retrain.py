@@ -130,6 +130,7 @@ def _ending(
     if end.successor is None:
         return ending
     command = f"`fraud models promote {successor.model_id}` puts {successor.name} in service"
+    command += f", and `fraud models compare {successor.model_id}` tries it on recent nights first"
     if doubts := "; ".join(end.doubts):
         reason = f"{end.reason} It is held: {doubts}. If the labels and files are right, {command}."
         return replace(ending, reason=reason, held_id=successor.model_id, held_because=doubts)

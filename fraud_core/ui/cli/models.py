@@ -1,8 +1,13 @@
-from typing import Any
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from fraud_core.ui.cli.common import print_table, workspace
+from fraud_core.ui.cli.common import DAY, print_table, workspace
+
+if TYPE_CHECKING:
+    from fraud_core.jobs.retraining.comparison import Comparison
 
 FEATURES_SHOWN = 10
 note_option = click.option("--note", help="Why, for the record.")
@@ -10,7 +15,7 @@ note_option = click.option("--note", help="Why, for the record.")
 
 @click.group()
 def models() -> None:
-    """The registry: list, inspect, promote and roll back models."""
+    """The registry: list, inspect, compare, promote and roll back models."""
 
 
 @models.command("list")
@@ -81,6 +86,45 @@ def show(model_id: str | None) -> None:
 
 
 @models.command()
+@click.argument("one", metavar="[ID]", required=False)
+@click.argument("other", metavar="[ID]", required=False)
+@click.option("--from", "first", type=DAY, metavar="DAY", help="The first day to run.")
+@click.option("--to", "last", type=DAY, metavar="DAY", help="The last day to run.")
+def compare(
+    one: str | None, other: str | None, first: datetime | None, last: datetime | None
+) -> None:
+    """Run two models on recent nights that neither learned from.
+
+    The second is the champion by default, and the first the held refit or latest candidate.
+    """
+    from fraud_core.jobs.retraining import comparison
+
+    days = (day.date() if day else None for day in (first, last))
+    _print_comparison(comparison.compare(workspace(), one, other, *days))
+
+
+@models.command()
+@click.argument("model_id", required=False)
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="COLUMN",
+    help="Give rates by this column.  [default: every categorical and context column]",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write it.  [default: model-ID.html in the workspace]",
+)
+def report(model_id: str | None, by: tuple[str, ...], output: Path | None) -> None:
+    """Write one HTML page for a model-risk review; by default, of the champion."""
+    from fraud_core.jobs.retraining.model_report import write_model_report
+
+    click.echo(write_model_report(workspace(), model_id, output, by))
+
+
+@models.command()
 @click.argument("model_id")
 @note_option
 def promote(model_id: str, note: str | None) -> None:
@@ -97,6 +141,42 @@ def rollback(note: str | None) -> None:
     from fraud_core.jobs.retraining import champions
 
     _announce(champions.rollback(workspace(), note))
+
+
+def _print_comparison(found: "Comparison") -> None:
+    from fraud_core.monitoring.checks import count
+
+    result, one, other = found.result, found.one, found.other
+    sides, gain = (result.one, result.other), result.gain
+    click.echo(
+        f"{count(result.transactions, 'transaction')} of {found.first_day} to {found.last_day}, "
+        "which neither model learned from.\n"
+    )
+    rows = [
+        ["Recipe", one.name, other.name],
+        ["Alerts within capacity", *(f"{side.alerts:,}" for side in sides)],
+        ["Alerts beyond it", *(f"{side.raised - side.alerts:,}" for side in sides)],
+        ["Reviews", *(f"{side.cases:,}" for side in sides)],
+        ["Alerts that both raise", *[f"{result.shared_alerts:,}"] * 2],
+        ["Its own alone", *(f"{side.alerts - result.shared_alerts:,}" for side in sides)],
+    ]
+    if gain:
+        rows.append([f"Frauds caught, of {result.frauds:,}", *(s.frauds_caught for s in sides)])
+        rows.append(["Savings", *(f"{side.savings:,.2f}" for side in sides)])
+    print_table(["", *(f"{model.model_id} ({model.status})" for model in (one, other))], rows)
+    if not gain:
+        click.echo(
+            "\nNo fraud can be judged on these days yet. Savings follow once they are "
+            f"{count(found.maturity_days, 'day')} old and labels cover them."
+        )
+        return
+    better = one if gain.low > 0 else other if gain.high < 0 else None
+    click.echo(
+        f"\nFrauds and savings are of the {count(result.judged_days, 'day')} whose labels are in.\n"
+        f"{one.model_id} saves {abs(gain.value):,.2f} {'less' if gain.value < 0 else 'more'} "
+        f"(95% interval {gain.low:+,.2f} to {gain.high:+,.2f}). "
+        + (f"{better.model_id} is clearly better." if better else "That could be chance.")
+    )
 
 
 def _announce(model: Any) -> None:

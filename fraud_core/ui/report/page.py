@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import groupby
 from statistics import fmean
-from typing import Any
+from typing import Any, Protocol
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -122,7 +122,12 @@ class Contents:
         return words[:1].upper() + words[1:]
 
 
-def render(contents: Contents, template: str = "report.html") -> str:
+class Page(Protocol):
+    @property
+    def settings(self) -> Settings: ...
+
+
+def render(contents: Page, template: str = "report.html") -> str:
     """The whole page, or "sections.html" for its body alone."""
     environment = Environment(
         loader=PackageLoader(__package__),

@@ -23,6 +23,7 @@ def filters(settings: Settings) -> dict[str, Callable[..., str]]:
         "in_currency": lambda heading: f"{heading},{unit}" if unit else heading,
         "ratio": _figure(lambda value: f"{value:.3f}"),
         "percent": _figure(checks.percent),
+        "small_percent": _figure(lambda value: f"{value:.2%}" if value < 0.1 else f"{value:.0%}"),
         "chance": _figure(lambda value: "99%+" if value > 0.99 else checks.percent(value)),
         "rate": checks.rate,
         "day": _day,
