@@ -15,6 +15,7 @@ import polars as pl
 from benchmarks.attacks import Named, Portfolio, day, run_nights
 from benchmarks.datasets import HANDBOOK, IEEE, data_file
 from fraud_core.decisions.incidents import lookout
+from fraud_core.store import bulk
 
 CARDS, DAYS = 3000, 75
 NIGHTS = [day(number) for number in range(DAYS - 30, DAYS)]
@@ -119,14 +120,18 @@ def _describe(named: Named) -> str:
 
 
 def cost() -> None:
+    """One night of 100,000 rows, from the Parquet that the store keeps of each day."""
     rows = Portfolio(lookout.LOOKBACK_DAYS, 100_000, seed=0).rows.with_row_index("row_id")
-    rows = rows.cast(dict(lookout.row_schema(["merchant"])))
-    night = day(lookout.LOOKBACK_DAYS - 1)
-    frauds, began = rows.filter(pl.col("reported") <= night)["row_id"], time.process_time()
+    night, schema = day(lookout.LOOKBACK_DAYS - 1), lookout.row_schema(["merchant"])
+    frauds = rows.filter(pl.col("reported") <= night)["row_id"].cast(pl.Int64)
+    blobs = [bulk.to_blob(part[schema.names()]) for part in rows.partition_by("business_day")]
+    began = time.process_time()
+    rows = pl.concat(bulk.from_blob(blob).cast(schema) for blob in blobs)
+    read = time.process_time()
     found = lookout.sightings(rows, frauds, ["merchant"], night)
     print(
-        f"{len(rows):,} rows, {len(frauds):,} known frauds, {len(found)} sightings: "
-        f"{time.process_time() - began:.1f} s of CPU."
+        f"{len(rows):,} rows, {len(frauds):,} known frauds, {len(found)} sightings. Seconds of "
+        f"CPU: {read - began:.1f} to read, {time.process_time() - read:.1f} to search."
     )
 
 

@@ -58,10 +58,12 @@ class GroupTally:
         self._counts: dict[str, list[pl.DataFrame]] = {column: [] for column in columns}
         self.too_varied: list[str] = []
 
-    def add(self, day: pl.DataFrame, values: pl.DataFrame) -> None:
+    def add(self, day: pl.DataFrame, values: pl.DataFrame, has_card: pl.Series) -> None:
         """`values` has the columns, for the day's rows in the same order."""
+        # Rows without a card may all be one person's, so their clusters lie apart from the cards'.
+        apart = has_card.not_().cast(pl.UInt64) * CLUSTERS
         counts = day.select(
-            cluster=pl.col("card").hash() % CLUSTERS,
+            cluster=pl.col("card").hash() % CLUSTERS + apart,
             **{name: (event & among).cast(pl.Int64) for name, (event, among) in RATES.items()},
             **{f"{name} of": among.cast(pl.Int64) for name, (_, among) in RATES.items()},
         )
@@ -88,7 +90,8 @@ class GroupTally:
 
 
 def _pooled(counts: pl.DataFrame) -> pl.DataFrame:
-    sizes = counts.group_by("group").agg(pl.col("alerts of").sum(), cards=pl.len())
+    cards = (pl.col("cluster") < CLUSTERS).sum()
+    sizes = counts.group_by("group").agg(pl.col("alerts of").sum(), cards=cards)
     shown = sizes.filter(pl.col("cards") >= FEWEST_CARDS).top_k(
         MOST_GROUPS, by=["alerts of", "group"]
     )

@@ -17,7 +17,7 @@ def groups(seed, alert_rates, cards=3000, run=1):
     )
     tally = GroupTally(["band"])
     for _ in range(run):
-        tally.add(day, pl.DataFrame({"band": group.astype(str)}))
+        tally.add(day, pl.DataFrame({"band": group.astype(str)}), day["card"].is_not_null())
     return {each.name: each.rates for each in tally.groups()}
 
 
@@ -42,6 +42,15 @@ def test_repeating_every_card_adds_no_certainty():
     assert often.high - often.low == pytest.approx(once.high - once.low, rel=0.1)
 
 
+def test_many_payments_without_a_card_may_be_one_persons():
+    day = pl.DataFrame({"card": [f"row {number}" for number in range(100)]}).with_columns(
+        is_alert=False, is_fraud=False, is_judged=True, loss=9.0
+    )
+    tally = GroupTally(["email"])
+    tally.add(day, day.with_columns(email=pl.lit("someone")), has_card=day["card"].is_null())
+    assert [group.name for group in tally.groups()] == [POOLED]
+
+
 def test_each_rate_has_its_own_rows_and_a_value_of_few_cards_is_not_shown():
     rows = [
         ("a", True, True, True, 9.0),
@@ -52,7 +61,7 @@ def test_each_rate_has_its_own_rows_and_a_value_of_few_cards_is_not_shown():
     ]
     day = pl.DataFrame(rows, ["card", "is_alert", "is_fraud", "is_judged", "loss"], orient="row")
     tally = GroupTally(["holder"])
-    tally.add(day, day.select(holder="card"))
+    tally.add(day, day.select(holder="card"), day["card"].is_not_null())
     (group,) = tally.groups()
     counts = {name: (rate.events, rate.out_of) for name, rate in group.rates.items()}
     assert group.name == POOLED

@@ -28,7 +28,7 @@ FEWEST_VICTIMS = 8
 LEAST_TIMES_CHANCE = 2.5
 LEAST_EVIDENCE = 7.0  # plus the logarithm of the number of places
 
-Counts = NDArray[np.int64]
+Counts = NDArray[np.int32]
 DAY = pl.col("business_day")
 
 
@@ -157,8 +157,13 @@ def _suspects(visits: pl.DataFrame, night: date, least: float) -> list[_Suspect]
     for length, (cards, *victims_since) in enumerate(counts, 1):
         all_cards = cards.sum(axis=0)
         for since, victims in zip(sinces, victims_since, strict=True):
-            place, first = at = np.nonzero(victims[:-1] >= FEWEST_VICTIMS)
-            others = all_cards[first] - cards[at], victims.sum(axis=0)[first] - victims[at]
+            all_victims = victims.sum(axis=0)
+            # No place has a lower rate to compare with, so this cheaply rules out nearly all.
+            lowest_rate = (all_victims - victims[:-1].max(axis=0)) / (all_cards + 1)
+            at = np.nonzero(victims[:-1] >= FEWEST_VICTIMS)
+            may_stand_out = victims[at] >= LEAST_TIMES_CHANCE * lowest_rate[at[1]] * cards[at]
+            place, first = at = at[0][may_stand_out], at[1][may_stand_out]
+            others = all_cards[first] - cards[at], all_victims[first] - victims[at]
             columns = np.array([cards[at], victims[at], *others])
             evidence = _Table(*columns).evidence
             for cell in np.flatnonzero(evidence >= least):
@@ -192,12 +197,12 @@ def _cards_by_run(
     row_of[codes] = np.arange(len(places))
     cell = row_of[visit // (cards * days_apart)] * days + visit % days_apart
 
-    def count(cells: Counts) -> Counts:
-        return np.bincount(cells, minlength=(len(places) + 1) * days).reshape(-1, days)
-
-    first_visits = count(cell)
+    first_visits = np.bincount(cell, minlength=(len(places) + 1) * days).astype(np.int32)
+    first_visits = first_visits.reshape(-1, days)
+    is_return = away < LONGEST_BREACH
+    cell, away = cell[is_return], away[is_return]
     in_run = np.zeros_like(first_visits)
     for offset in range(min(days, LONGEST_BREACH)):
-        first_visits -= count(cell[away == offset])
+        np.subtract.at(first_visits.ravel(), cell[away == offset], np.int32(1))
         in_run = in_run[:, : days - offset] + first_visits[:, offset:]
         yield in_run

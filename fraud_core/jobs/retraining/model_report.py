@@ -87,7 +87,9 @@ def _by_group(
         return ByGroup(why_none=str(error))
     tally = GroupTally(columns)
     for day in days_of_model(tx, settings, model, *days):
-        tally.add(day, _values(tx, day, columns))
+        values = _values(tx, day, ["card_id", *columns])
+        # Where there are no cards at all, a person has chosen the columns.
+        tally.add(day, values, values["card_id"].is_not_null() | (not settings.columns.card))
     return ByGroup(tally.groups(), days, tally.too_varied)
 
 

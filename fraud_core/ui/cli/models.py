@@ -161,7 +161,8 @@ def _print_comparison(found: "Comparison") -> None:
         ["Its own alone", *(f"{side.alerts - result.shared_alerts:,}" for side in sides)],
     ]
     if gain:
-        rows.append([f"Frauds caught, of {result.frauds:,}", *(s.frauds_caught for s in sides)])
+        caught = (f"{side.frauds_caught:,}" for side in sides)
+        rows.append([f"Frauds caught, of {result.frauds:,}", *caught])
         rows.append(["Savings", *(f"{side.savings:,.2f}" for side in sides)])
     print_table(["", *(f"{model.model_id} ({model.status})" for model in (one, other))], rows)
     if not gain:
