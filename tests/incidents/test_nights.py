@@ -8,7 +8,9 @@ from fraud_core.jobs.loading.retraction import retract
 from fraud_core.jobs.monitoring import notify
 from fraud_core.jobs.monitoring.report import write_report
 from fraud_core.jobs.monitoring.status import acknowledge, read_status
+from fraud_core.jobs.night.incident_search import search_nights
 from fraud_core.jobs.night.nightly import nightly
+from fraud_core.jobs.night.retention import apply_retention
 from fraud_core.store import incident_log
 from tests.conftest import fraud, sql
 from tests.jobs.traffic import (
@@ -22,6 +24,7 @@ from tests.jobs.traffic import (
     rows_of,
     train_quickly,
 )
+from tests.review import desk
 
 FIRST = HISTORY_DAYS
 CARDS = [f"C{number:05}" for number in range(1, 61)]
@@ -148,15 +151,24 @@ def test_a_retraction_leaves_what_the_other_files_show(make_workspace, trained):
     assert states(retracted) == {"incident_1": "attention"}
 
 
-def test_cards_leave_by_erasure_and_the_place_leaves_with_the_last(workspace):
+def test_an_erased_card_leaves_the_incident(workspace):
     erase_card(workspace, CARDS[0])
     assert sql(workspace, "SELECT card_id FROM sighted_cards ORDER BY 1") == [
         (card,) for card in CARDS[1:40]
     ]
+
+
+def test_retention_takes_the_cards_and_then_the_place(make_workspace):
+    brief = "final_days = 5\n[training]\ndays = 10\n[retention]\ndays = 401\n"
+    workspace = desk.configure(make_workspace(), brief)
+    probes = [desk.Row(f"probe {number}", 1, 0, merchant="tiny") for number in range(30)]
+    for number in (1, 2, 800, 1190, 1200):
+        rows = [desk.Row(f"fraud {number}", fraud=True), *probes * (number == 2)]
+        desk.score(workspace, number, *rows, has_labels=True)
     with workspace.transaction() as tx:
-        incident_log.drop_days_before(tx, day(FIRST))
-        assert incident_log.find(tx, 1).cards == 39
-        incident_log.drop_days_before(tx, day(FIRST + 1))
+        search_nights(tx, workspace.settings)
+    assert sql(workspace, "SELECT value, cards FROM incidents") == [("tiny", 30)]
+    apply_retention(workspace)
     assert sql(workspace, "SELECT value, cards FROM incidents") == [(None, 0)]
 
 
