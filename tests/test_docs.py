@@ -27,6 +27,10 @@ RUN_ELSEWHERE = {
     r"fraud (close|statement)\b": (
         "finance/test_month_end.py::test_the_command_the_export_and_the_report_show_it"
     ),
+    r"fraud incidents (show|to-list)\b": "incidents/test_nights.py::test_the_commands",
+    r"fraud models (compare|report \w)": (
+        "training/test_model_review.py::test_only_days_that_neither_learned_from_are_compared"
+    ),
     r"docker compose": "operations/test_celery.py::test_selection_survives_a_killed_candidate",
     r"fraud train .*(--zoo full|--model mlp)": (
         "models/test_contract.py::test_it_ranks_later_frauds_first_and_counts_them"
