@@ -11,9 +11,13 @@ import polars as pl
 ID = "transaction_id"
 # Beside a reading's own columns. The dot keeps them apart from any of the user's.
 EVENT, TARGET, OWN_ID = ".event", ".target", ".own_id"
+REFUNDED_FIRST = ".refunded_first"
 LIFE = {"event": EVENT, "original_id": TARGET}
 GIVES_BACK = pl.col("amount") < 0
 IS_REVERSED = pl.col(EVENT).eq_missing("reversal") & ~GIVES_BACK
+# A purchase, or a row of no known kind, is at 0.
+STAGES = {"pending": -1, "capture": 1, "reversal": 2}
+STAGE = pl.col(EVENT).replace_strict(STAGES, default=0)
 # Partial captures add up to at most this many times the authorisation. Beyond it, the last stands.
 MOST_CAPTURED = 1.2
 CHANGES = {
@@ -53,7 +57,7 @@ def with_refund_ids(rows: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
     `stored` has the transaction_id and money of those that are stored.
     """
     if stored.is_empty() and not rows[ID].is_duplicated().any():
-        return rows
+        return rows.with_columns(**{REFUNDED_FIRST: 0.0})
     own = money(rows)
     in_file = own.sort_by(GIVES_BACK, "occurred_at", "line").first().over(ID)
     first = pl.coalesce(
@@ -69,6 +73,9 @@ def with_refund_ids(rows: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
     )
     return rows.with_columns(
         pl.when(is_other).then(named).otherwise(ID).alias(ID),
+        # Its refund came first, and has the id. Labels that name it are meant for the payment.
+        pl.when(is_other & ~GIVES_BACK).then(ID).otherwise(OWN_ID).alias(OWN_ID),
+        pl.when(is_other & ~GIVES_BACK).then(-first).otherwise(0.0).alias(REFUNDED_FIRST),
         pl.when(is_other & GIVES_BACK)
         .then(pl.coalesce(TARGET, ID))
         .otherwise(TARGET)
@@ -77,19 +84,18 @@ def with_refund_ids(rows: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
 
 
 def in_order_of_life(rows: pl.DataFrame) -> pl.DataFrame:
-    stage = pl.col(EVENT).replace_strict({"capture": 1, "reversal": 2}, default=0)
-    return rows.sort(stage, "occurred_at", "line")
+    return rows.sort(STAGE, "occurred_at", "line")
 
 
 def unseen_versions(rows: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
     """Of rows that repeat a payment's id, those with an amount or status that it has not had.
 
-    `rows` have `first.money` and `first.approved`, and `earlier` is `amendments.later_versions`.
+    `rows` are those of `sorting.compare`, and `earlier` is `amendments.later_versions`.
     """
     is_stage = pl.col(EVENT).is_in(["capture", "reversal"]).fill_null(False)
     # A capture that failed changes nothing, nor does an authorisation that comes after its capture.
-    is_late = pl.col(EVENT).eq_missing("purchase") & (
-        pl.col("occurred_at") < pl.col("first.occurred_at")
+    is_late = (pl.col("first.stage") > STAGE) & (
+        pl.col("occurred_at") <= pl.col("first.occurred_at")
     )
     rows = in_order_of_life(rows).filter(pl.col("approved") | ~is_stage, ~is_late)
     version = [ID, ".money", "approved", ".is_reversed"]
@@ -126,6 +132,14 @@ def as_changes(new: pl.DataFrame, versions: pl.DataFrame, refunds: pl.DataFrame)
         rows.with_columns(kind=pl.lit("version"), is_reversed=IS_REVERSED, own_id=OWN_ID)
         for rows in (begun_late, versions)
     ]
+    described.append(
+        new.filter(pl.col(REFUNDED_FIRST) > 0).with_columns(
+            amount=pl.col(REFUNDED_FIRST) * pl.col("amount") / money(new),
+            kind=pl.lit("refund"),
+            is_reversed=False,
+            own_id=OWN_ID,
+        )
+    )
     described.append(
         refunds.with_columns(
             -pl.selectors.by_name("amount", "original_amount", require_all=False),

@@ -37,12 +37,20 @@ def is_large(before: pl.Expr, after: pl.Expr) -> pl.Expr:
 
 
 def unusual_amendments(
-    amended: int, large: int, rows: int, usual: Sequence[tuple[float, float]]
+    days: pl.DataFrame, rows: int, usual: Sequence[tuple[float, float]]
 ) -> str | None:
-    """`usual` has the shares of rows that recent files amended: at all, and by much."""
+    """`days` has each stored day's `rows` that came again, those `amended` and those `large`.
+
+    `usual` has the shares of rows that recent files amended: at all, and by much.
+    """
+    amended, large = int(days["amended"].sum()), int(days["large"].sum())
+    # One wrong day may hide in an export of many.
+    worst = days.filter(pl.col("large") > MOST_CHANGES * pl.col("rows"))["large"].sum()
     share, large_share = (max(shares) for shares in zip((0.0, 0.0), *usual, strict=True))
     if large > max(FEW_ROWS, rows * MOST_LARGE_CHANGES, rows * large_share * 2):
         changes = f"{large:,} of its {rows:,} rows change a stored amount by more than half"
+    elif worst > max(ENOUGH_CHANGES, rows * large_share * 2):
+        changes = f"It changes most stored amounts of a day by more than half, {worst:,} of them"
     elif amended > max(ENOUGH_CHANGES, rows * MOST_CHANGES, rows * share * 2):
         changes = f"{amended:,} of its {rows:,} rows change a stored amount"
     else:

@@ -6,10 +6,29 @@ from dataclasses import dataclass
 import polars as pl
 
 from fraud_core.intake import payments
-from fraud_core.intake.payments import EVENT, GIVES_BACK, ID, OWN_ID, TARGET
+from fraud_core.intake.payments import (
+    EVENT,
+    GIVES_BACK,
+    ID,
+    OWN_ID,
+    REFUNDED_FIRST,
+    STAGE,
+    STAGES,
+    TARGET,
+)
 
 # The label may be added when a row is sent again, and the amount and status may be amended.
-NOT_CONTENT = {"line", ID, "row_id", "business_day", "is_fraud", EVENT, TARGET, OWN_ID}
+NOT_CONTENT = {
+    "line",
+    ID,
+    "row_id",
+    "business_day",
+    "is_fraud",
+    EVENT,
+    TARGET,
+    OWN_ID,
+    REFUNDED_FIRST,
+}
 VERSION = {"amount", "original_amount", "approved"}
 NEVER_FILLED = NOT_CONTENT | VERSION | {"occurred_at", "currency"}
 CONFLICT = (
@@ -49,7 +68,9 @@ def compare(
     fillable = [name for name in names if name not in originals or name in filled_in]
     if "card_id" not in fillable and originals["card_id"].count() == 0:
         fillable.append("card_id")
-    absent = (pl.lit(None, rows.schema[n]).alias(n) for n in fillable if n not in originals)
+    absent = (
+        pl.lit(None, rows.schema[n]).alias(n) for n in (*fillable, EVENT) if n not in originals
+    )
     originals = originals.with_columns(absent)
     pairs = rows.join(
         originals.select(pl.all().name.prefix("first.")), left_on=ID, right_on=f"first.{ID}"
@@ -67,7 +88,8 @@ def compare(
     is_amended = (pl.col(both) != pl.col(f"first.{both}")) | differs("approved")
     content = set(rows.columns) & set(originals.columns) - NOT_CONTENT - VERSION - set(context)
     is_altered = pl.any_horizontal(map(differs, content))
-    is_stage = pl.col(EVENT).ne("purchase").fill_null(False) | pl.col(OWN_ID).is_not_null()
+    first_stage = pl.col(f"first.{EVENT}").replace_strict(STAGES, default=0)
+    is_stage = (first_stage != STAGE) | pl.col(OWN_ID).is_not_null()
     is_other_card = differs("card_id") & pl.col("card_id").is_not_null()
     is_plain = ~is_stage & pl.col(TARGET).is_null()
     # These may differ in a duplicate, which then can't be rebuilt from its original.
@@ -75,7 +97,7 @@ def compare(
     pairs = pairs.with_columns(
         is_conflict=is_other_card
         | (is_altered & ~is_amended & ~is_stage)
-        | (GIVES_BACK & is_amended & ~is_stage),
+        | (GIVES_BACK & is_amended & pl.col("approved")),  # a refund may only fail
         is_same=is_plain & ~is_altered & ~is_amended & ~is_restated,
     )
     gains = pl.any_horizontal(
@@ -97,6 +119,7 @@ def compare(
         "first.business_day",
         "first.occurred_at",
         "first.approved",
+        first_stage.alias("first.stage"),
         row_id.alias("first.row_id"),
         first_money.alias("first.money"),
     )

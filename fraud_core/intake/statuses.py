@@ -25,11 +25,14 @@ REVERSED = _words(
     "reversed, reversal, voided, void, canceled, cancelled, authorization expired, "
     "authorization reversed, auth reversed"
 )
-APPROVED = REVERSED | _words(
-    "approved, authorised, authorized, accepted, succeeded, success, successful, ok, paid, "
-    "pending, processing, uncaptured, requires capture, captured, partially captured, posted, "
-    "cleared, complete, completed, submitted for settlement, sent for settle, settling, settled, "
-    "settlement pending, partially approved, refunded, partially refunded, disputed, chargeback"
+PENDING = _words(
+    "authorised, authorized, pending, processing, uncaptured, requires capture, "
+    "submitted for settlement, sent for settle, settling, settlement pending"
+)
+APPROVED = (REVERSED | PENDING) | _words(
+    "approved, accepted, succeeded, success, successful, ok, paid, captured, partially captured, "
+    "posted, cleared, complete, completed, settled, partially approved, refunded, "
+    "partially refunded, disputed, chargeback"
 )
 DECLINED = _words(
     "declined, decline, refused, denied, rejected, failed, failure, blocked, error, incomplete, "
@@ -90,6 +93,12 @@ def read_stages(
         # A refund that was cancelled gave nothing back, and does not reverse its payment.
         approved &= ~(voided & (event == "refund").fill_null(False))
         event = event.set(voided & ~gives_back, "reversal")
+        # Its settlement may come with another time or description, and is no conflict then.
+        is_pending = _each(status, lambda value: header_key(value) in PENDING, pl.Boolean)
+        is_bare = (
+            event.is_null() if columns.original_id else event.fill_null("purchase") == "purchase"
+        )
+        event = event.set(is_pending.fill_null(False) & is_bare & (not is_shared), "pending")
     return Stages(approved, event, gives_back)
 
 

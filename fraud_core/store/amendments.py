@@ -22,6 +22,7 @@ def add(tx: Transaction, changes: pl.DataFrame, batch_id: int) -> pl.DataFrame:
         rows = changes.with_columns(*money, batch_id=pl.lit(batch_id, pl.Int64))
         bulk.copy_in(tx, "fraud.amendments", rows)
         tx.execute("amendments.follow_captures")
+        tx.execute("amendments.undo_failed_refunds")
     changed = bulk.copy_out(tx, "amendments.apply", PAYMENTS)
     show_latest(tx, changed["transaction_id"].to_list())
     return changed

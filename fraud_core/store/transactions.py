@@ -85,6 +85,7 @@ def add(tx: Transaction, rows: pl.DataFrame, batch: Batch) -> None:
         frauds.append(rows.filter("is_fraud").select("transaction_id", "row_id", "business_day"))
         table = rows.drop("line", "is_fraud", "part_id")
         own = table.drop("business_day", "first_night", "batch_id")
+        table = table.drop(pl.selectors.starts_with("."))  # these are kept in the parts alone
         ends = records["transactions"].cum_sum()
         blobs = (
             blob

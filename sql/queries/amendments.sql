@@ -20,7 +20,7 @@ WITH matched AS (
     FROM fraud.amendments AS early,
         LATERAL (SELECT * FROM fraud.transactions WHERE transaction_id = early.transaction_id LIMIT 1) AS stored
     WHERE early.business_day IS NULL AND amendments.business_day IS NULL
-        AND amendments.amendment_id = early.amendment_id AND stored.amount >= 0
+        AND amendments.amendment_id = early.amendment_id AND (stored.amount >= 0 OR early.kind = 'version')
     RETURNING stored.transaction_id, stored.amount, stored.original_amount, stored.approved,
         stored.batch_id, stored.row_id, stored.business_day
 ), payments AS (
@@ -60,3 +60,12 @@ WHERE business_day = ANY (%(days)s::date[]) AND (step = 1 OR coalesce(batch_id <
 
 -- name: refunded
 SELECT DISTINCT transaction_id FROM fraud.amendments WHERE kind = 'refund' AND business_day = ANY (%(days)s::date[]);
+
+-- name: undo_failed_refunds
+INSERT INTO fraud.amendments (transaction_id, kind, amount, approved, is_reversed, own_id, day, batch_id)
+SELECT refund.transaction_id, 'refund', -sum(refund.amount), true, false, refund.own_id, failed.day, failed.batch_id
+FROM fraud.amendments AS failed
+JOIN fraud.amendments AS refund ON refund.own_id = failed.transaction_id AND refund.kind = 'refund'
+WHERE failed.business_day IS NULL AND failed.kind = 'version' AND failed.amount < 0 AND NOT failed.approved
+GROUP BY refund.transaction_id, refund.own_id, failed.day, failed.batch_id
+HAVING sum(refund.amount) > 0;

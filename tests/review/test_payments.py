@@ -1,5 +1,6 @@
 """An authorisation is captured at another amount, reversed or refunded."""
 
+import polars as pl
 import pytest
 
 from fraud_core.errors import Refused
@@ -7,7 +8,7 @@ from fraud_core.jobs.admin.erase import erase_card
 from fraud_core.jobs.loading.retraction import retract
 from fraud_core.store import bulk
 from tests.conftest import sql
-from tests.jobs.traffic import chargebacks, ingest, label
+from tests.jobs.traffic import chargebacks, ingest, label, rows_of
 from tests.review.desk import (
     Row,
     configure,
@@ -166,3 +167,47 @@ def test_erasing_a_card_reaches_its_amendments_and_repeated_rows(workspace):
     assert sql(workspace, "SELECT * FROM fraud.amendments") == []
     ((changed,),) = sql(workspace, "SELECT changed FROM fraud.repeats")
     assert bulk.from_blob(changed).is_empty()
+
+
+def test_a_later_stage_may_have_another_time_and_the_same_stage_may_not(workspace):
+    def rows(status):
+        return [Row(f"t{n}", 10 + n, status=status) for n in range(5)]
+
+    deliver(workspace, 1, rows("pending"))
+    assert tally(deliver(workspace, 3, rows("posted"))) == (0, 5, 0)
+    with pytest.raises(Refused, match="conflict"):
+        deliver(workspace, 2, rows("pending"))
+
+
+def test_an_authorisation_after_its_capture_changes_nothing(make_workspace):
+    workspace = make_workspace(LOG)
+    ingest(workspace, log("a,30,55,capture,", "b,31,20,capture,"))
+    assert tally(ingest(workspace, log("a,00,50,auth,", "b,01,20,auth,"))) == (0, 2, 0)
+    assert amounts(workspace) == {"a": 55, "b": 20}
+
+
+def test_a_refund_that_fails_cancels_nothing(workspace):
+    score(workspace, 1, Row("a", 100))
+    deliver(workspace, 2, [Row("a", -100, status="pending")])
+    assert statuses(workspace) == {"a": "reversed"}
+    for expected in [(1, 0, 0), (0, 1, 0)]:
+        failed = [Row("a", -100, status="failed")]
+        assert tally(deliver(workspace, 2, failed, has_labels=expected[1])) == expected
+    assert statuses(workspace) == {"a": "open"} and left_to_lose(workspace)["a"] == 100
+
+
+def test_a_payment_that_comes_after_its_refund_takes_the_refund_and_the_labels(make_workspace):
+    workspace = make_workspace(LOG)
+    ingest(workspace, log("a,30,20,refund,"))
+    ingest(workspace, log("a,00,50,auth,"))
+    label(workspace, chargebacks(["a"]))
+    ((payment,),) = sql(workspace, "SELECT transaction_id FROM fraud.labels")
+    assert amounts(workspace)[payment] == 50 and left_to_lose(workspace) == {payment: 30}
+
+
+def test_one_tripled_day_in_an_export_of_many_is_refused(workspace):
+    rows = rows_of(0, 13).rename({"approved": "status"})
+    ingest(workspace, rows)
+    factor = pl.when(pl.col("time") >= rows_of(13)["time"][0]).then(3).otherwise(1)
+    with pytest.raises(Refused, match="most stored amounts of a day"):
+        ingest(workspace, rows.with_columns(pl.col("amount") * factor))

@@ -107,10 +107,10 @@ def _repeated_file(tx: Transaction, found: storing.Sorted, settings: Settings) -
 
 
 def _check_amendments(load: Load, found: storing.Sorted, recent: list[Batch]) -> None:
-    amended, large = found.amounts_changed()
-    load.record(rows_amended=amended, rows_amended_much=large)
+    days = found.amounts_changed()
+    load.record(rows_amended=days["amended"].sum(), rows_amended_much=days["large"].sum())
     usual = [(b.rows_amended / b.rows_read, b.rows_amended_much / b.rows_read) for b in recent]
-    load.object_if(plausibility.unusual_amendments(amended, large, len(found.read), usual))
+    load.object_if(plausibility.unusual_amendments(days, len(found.read), usual))
 
 
 def _notes(found: storing.Sorted) -> list[str]:

@@ -7,7 +7,7 @@ from datetime import date
 import polars as pl
 
 from fraud_core.intake import payments, plausibility, sorting
-from fraud_core.intake.payments import EVENT, GIVES_BACK, ID, OWN_ID, TARGET
+from fraud_core.intake.payments import EVENT, GIVES_BACK, ID, OWN_ID, REFUNDED_FIRST, TARGET
 from fraud_core.settings import Settings
 from fraud_core.settings.data import stored_name
 from fraud_core.store import amendments, facts, labels, parts, repeats, transactions
@@ -42,13 +42,20 @@ class Sorted:
     def duplicates(self) -> int:
         return len(self.read) - self.stored - len(self.rejects)
 
-    def amounts_changed(self) -> tuple[int, int]:
-        """How many rows change the amount of an earlier file's payment: at all, and by much."""
+    def amounts_changed(self) -> pl.DataFrame:
+        """For each stored day: its `rows` that came again, those `amended`, and those `large`ly."""
         before, after = pl.col("first.money"), pl.col(".money")
-        changed = self.versions.filter(
-            ROW_ID.is_not_null(), before != after, ~pl.col(".is_reversed")
+        changed = self.versions.filter(before != after, ~pl.col(".is_reversed"))
+        large = changed.filter(plausibility.is_large(before, after))
+        return (
+            self.again.drop_nulls("first.row_id")
+            .group_by("first.business_day")
+            .agg(
+                rows=pl.len(),
+                amended=pl.col("line").is_in(changed["line"].implode()).sum(),
+                large=pl.col("line").is_in(large["line"].implode()).sum(),
+            )
         )
-        return len(changed), len(changed.filter(plausibility.is_large(before, after)))
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,7 @@ def sort_out(tx: Transaction, read: pl.DataFrame, settings: Settings) -> Sorted:
     again = pl.concat(compared)
 
     agreeing = again.filter(~pl.col("is_conflict"))
-    changed = agreeing.filter(~pl.col("is_same"), ~GIVES_BACK)
+    changed = agreeing.filter(~pl.col("is_same"))
     earlier = amendments.later_versions(tx, changed["first.business_day"].unique())
     also_fraud = pl.col(ID).is_in(agreeing.filter("is_fraud")[ID].implode())
     rejects = [(again.filter("is_conflict")["line"], sorting.CONFLICT), (too_old, TOO_OLD)]
@@ -108,7 +115,8 @@ def sort_out(tx: Transaction, read: pl.DataFrame, settings: Settings) -> Sorted:
 def store(tx: Transaction, found: Sorted, batch: Batch, settings: Settings) -> Touched:
     """The caller holds the `arrivals` lock."""
     changes = payments.as_changes(found.new, found.versions, _refunds(tx, found, settings))
-    transactions.add(tx, found.new.drop(EVENT, TARGET, OWN_ID), batch)
+    rows = found.new.drop(TARGET, OWN_ID, REFUNDED_FIRST)
+    transactions.add(tx, rows if rows[EVENT].count() else rows.drop(EVENT), batch)
     amended = amendments.add(tx, changes, batch.batch_id)
     labels.match_early_labels(tx)
     for part_id, values in found.filled.items():
