@@ -18,7 +18,7 @@ from pathlib import Path
 import psycopg2
 
 from fraud_core.jobs.admin.reviewers import add_reviewer
-from fraud_core.jobs.night.bookkeeping import after_scoring, publish_settings, update_ledger
+from fraud_core.jobs.night.bookkeeping import publish_settings, restate, update_ledger
 from fraud_core.jobs.night.retention import apply_retention
 from fraud_core.local import postgres
 from fraud_core.store import ledger
@@ -118,7 +118,8 @@ def night(workspace: Workspace, scored: list[date], labelled: list[date]) -> Non
     with workspace.transaction() as tx:
         publish_settings(tx, workspace.settings)
         for day in scored:
-            after_scoring(tx, day)
+            ledger.open_day(tx, day)
+        restate(tx, scored)
     update_ledger(workspace)
     apply_retention(workspace)
 

@@ -36,13 +36,19 @@ COMMENT ON FUNCTION fraud.claim_case IS 'Take an open case, or renew your claim 
 
 CREATE OR REPLACE FUNCTION fraud.claim_next_case() RETURNS SETOF fraud.cases
 LANGUAGE plpgsql SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET enable_sort = off SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     best record;
+    passed text[] := '{}';
 BEGIN
-    FOR best IN SELECT case_id, card_id FROM fraud.review_cases WHERE claimed_by IS NULL LOOP
+    LOOP
+        SELECT case_id, card_id, coalesce(card_id, case_id) AS card INTO best FROM fraud.review_cases
+        WHERE claimed_by IS NULL AND coalesce(card_id, case_id) <> ALL (passed) LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        passed := passed || best.card;
+
         -- Two reviewers should not ring one cardholder, even about different days.
-        CONTINUE WHEN NOT pg_try_advisory_xact_lock(hashtext('fraud.card'), hashtext(coalesce(best.card_id, best.case_id)));
+        CONTINUE WHEN NOT pg_try_advisory_xact_lock(hashtext('fraud.card'), hashtext(best.card));
         CONTINUE WHEN EXISTS (
             SELECT FROM fraud.alerts
             WHERE card_id = best.card_id AND status = 'open' AND claimed_until > clock_timestamp() AND claimed_by <> session_user
