@@ -140,14 +140,19 @@ class Line:
         own_seconds = peers.own(".second")
         origin = own_seconds.min() - 2 ** (SECOND_BITS - 1)
         self._points = (peers.group << SECOND_BITS | (peers[".second"] - origin))[self.order]
-        self._own_points = peers.own_group << SECOND_BITS | (own_seconds - origin)
+        own_points = peers.own_group << SECOND_BITS | (own_seconds - origin)
+        # Searching in order is ten times as quick, as it stays in the processor's cache.
+        self._own_order = np.argsort(own_points)
+        self._own_points = own_points[self._own_order]
         sizes = np.bincount(peers.group[chosen], minlength=peers.own_group.max() + 1)
         self.end = np.cumsum(sizes)[peers.own_group]
         self.start = self.end - sizes[peers.own_group]
 
     def through(self, seconds: int) -> Array:
         """The position just past the row's peers of up to so many seconds after it."""
-        return np.searchsorted(self._points, self._own_points + seconds, "right")
+        found = np.empty_like(self._own_order)
+        found[self._own_order] = np.searchsorted(self._points, self._own_points + seconds, "right")
+        return found
 
     def at(self, positions: Array, values: Array) -> Floats:
         """The values of the peers at these positions; NaN where that is past the row's key."""

@@ -45,7 +45,10 @@ def recent_count(peers: Peers, of: Aggregate) -> Array:
 )
 def recent_spend(peers: Peers, of: Aggregate) -> Floats:
     line = peers.line
-    spent = np.append(0, np.cumsum((peers[".size"] * peers[".paid"])[line.order]))
+    spent = peers.night.once(
+        ("running spend", of.key),
+        lambda: np.append(0, np.cumsum((peers[".size"] * peers[".paid"])[line.order])),
+    )
     return (spent[line.through(0)] - spent[line.through(-60 * of.window)]) / UNITS
 
 
