@@ -1,4 +1,4 @@
-# PostgreSQL, Redis and Airflow, with as many Celery workers as you ask for:
+# PostgreSQL, Redis, Airflow and the review console, with as many Celery workers as you ask for:
 #
 #   scripts/compose-env WORKSPACE
 #   docker compose up --build --detach --scale worker=4
@@ -148,6 +148,22 @@ services:
     healthcheck:
       <<: *health
       test: celery --app airflow.providers.celery.executors.celery_executor.app inspect ping --destination "celery@$$(hostname)"
+
+  # It has no database password of its own: each person brings theirs.
+  console:
+    <<: *airflow
+    command: fraud console --host 0.0.0.0 --port 8081 --no-migrate
+    environment:
+      FRAUD_CARD_KEY: ${FRAUD_CARD_KEY:?run scripts/compose-env} # for card numbers in rules and lists
+      FRAUD_DATABASE_URL: postgresql://postgres:5432/fraud
+    volumes:
+      - ${FRAUD_WORKSPACE:?run scripts/compose-env}/fraud.toml:/workspace/fraud.toml:ro
+    ports: ["127.0.0.1:${CONSOLE_PORT:-8081}:8081"]
+    depends_on:
+      migrate: { condition: service_completed_successfully }
+    healthcheck:
+      <<: *health
+      test: python -c 'import urllib.request as r; r.urlopen("http://127.0.0.1:8081/sign-in")'
 
 volumes:
   postgres:

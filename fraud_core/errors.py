@@ -5,6 +5,10 @@ class FraudError(Exception):
     """Shown as its message alone, with no traceback."""
 
 
+class DatabaseFailed(FraudError):
+    """PostgreSQL could not be reached, or could not finish."""
+
+
 class Refused(FraudError):
     """A whole file is refused, and nothing of it is stored."""
 

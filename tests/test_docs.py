@@ -31,6 +31,9 @@ RUN_ELSEWHERE = {
     r"fraud models (compare|report \w)": (
         "training/test_model_review.py::test_only_days_that_neither_learned_from_are_compared"
     ),
+    r"fraud console": (
+        "console/test_command.py::test_the_compose_service_works_with_no_password_of_its_own"
+    ),
     r"docker compose": "operations/test_celery.py::test_selection_survives_a_killed_candidate",
     r"fraud train .*(--zoo full|--model mlp)": (
         "models/test_contract.py::test_it_ranks_later_frauds_first_and_counts_them"

@@ -15,17 +15,27 @@ MOST_REASONS = 3
 # A cause this much weaker than the strongest is noise.
 MIN_SHARE_OF_STRONGEST = 0.1
 Row = dict[str, Any]
+SCHEMA = pl.Schema({"reasons": pl.String(), "reason_sizes": pl.List(pl.Float32)})
 
 
 def explain(
     alerts: pl.DataFrame, features: pl.DataFrame, bundle: Bundle, spec: FeatureSpec
-) -> pl.Series:
+) -> pl.DataFrame:
+    """Each alert's reasons and reason_sizes."""
     if alerts.is_empty():
-        return pl.Series("reasons", [], pl.String)
+        return pl.DataFrame(schema=SCHEMA)
     speaker = Speaker(spec, bundle.columns)
     rows = alerts.iter_rows(named=True), features.iter_rows(named=True)
     each = zip(*rows, bundle.attributions(features), strict=True)
-    return pl.Series("reasons", [speaker.reasons(*alert) for alert in each])
+    return pl.DataFrame([speaker.reasons(*alert) for alert in each], SCHEMA, orient="row")
+
+
+def unexplained(why: str) -> list[pl.Expr]:
+    """The same columns, for alerts that no model can speak for."""
+    return [
+        pl.lit(why).alias("reasons"),
+        pl.lit(None, SCHEMA["reason_sizes"]).alias("reason_sizes"),
+    ]
 
 
 class Speaker:
@@ -44,22 +54,24 @@ class Speaker:
             and feature.aggregate.key in self._links
         }
 
-    def reasons(self, row: Row, values: Row, pushes: Floats) -> str:
-        said: dict[str, None] = {}
-        for sentence in self._sentences(row, values, pushes):
-            said[sentence] = None
+    def reasons(self, row: Row, values: Row, pushes: Floats) -> tuple[str, list[float]]:
+        """The sentences, and each one's share of all that raised the score."""
+        said: dict[str, float] = {}
+        for sentence, share in self._sentences(row, values, pushes):
+            said[sentence] = round(said.get(sentence, 0) + share, 2)
             if len(said) == MOST_REASONS:
                 break
-        return "; ".join(said) or (
+        text = "; ".join(said) or (
             f"nothing stands out, but amount {row['amount']:,.2f} is worth a review "
             f"at a risk of {row['probability']:.2%}"
         )
+        return text, list(said.values())
 
     def _topic_of(self, feature: Feature) -> str:
         key = feature.aggregate.key
         return f"{'a link' if key in self._links else key}.{feature.topic or feature.name}"
 
-    def _sentences(self, row: Row, values: Row, pushes: Floats) -> Iterator[str]:
+    def _sentences(self, row: Row, values: Row, pushes: Floats) -> Iterator[tuple[str, float]]:
         """For each topic that raised the score, strongest first, its strongest feature's."""
         totals = np.bincount(self._topic, pushes)
         floor = max(totals.max() * MIN_SHARE_OF_STRONGEST, 0)
@@ -67,7 +79,7 @@ class Speaker:
             members = np.flatnonzero((self._topic == topic) & (pushes > 0))
             for place in members[np.argsort(-pushes[members], kind="stable")]:
                 if sentence := self._say(self._features[place], row, values):
-                    yield sentence
+                    yield sentence, float(totals[topic] / totals[totals > 0].sum())
                     break
 
     def _say(self, feature: Feature, row: Row, values: Row) -> str:

@@ -1,25 +1,18 @@
 """`fraud up` and `fraud down`: Airflow in the background, for one workspace."""
 
-import fcntl
 import logging
-import os
-import socket
-import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
-from http.client import HTTPConnection, HTTPException
 from json import loads
 from pathlib import Path
 
-from filelock import FileLock
-
 from fraud_core.errors import FraudError
-from fraud_core.local import postgres
+from fraud_core.local import background_console, postgres
 from fraud_core.local.airflow import DAG_IDS, prepare
 from fraud_core.local.environment import home, service_log
-from fraud_core.local.session import Session, find_session
+from fraud_core.local.session import Session, end_session, fetch, find_session, start_session, turn
 from fraud_core.store import airflow_metadata
 from fraud_core.workspace import Workspace
 
@@ -32,12 +25,12 @@ START_SECONDS = 300
 def up(workspace: Workspace) -> str:
     """Return the address of the web interface, once a triggered run would start."""
     prepare(workspace)
-    with FileLock(home(workspace) / "service.lock"):
+    with turn(home(workspace)):
         session = find_session(home(workspace))
         if session and session.leader in (process.pid for process in session.members()):
             _wait_until_ready(workspace, session, None)
         else:
-            _end(home(workspace))
+            end_session(home(workspace))
             log.info("Starting Airflow")
             with workspace.transaction() as tx:
                 since = airflow_metadata.now(tx)
@@ -45,47 +38,28 @@ def up(workspace: Workspace) -> str:
             try:
                 _wait_until_ready(workspace, session, since)
             except FraudError:
-                _end(home(workspace))
+                end_session(home(workspace))
                 raise
     return f"http://127.0.0.1:{session.port}"
 
 
 def down(state: Path) -> None:
     """Needs no settings, so that a mistake in them never stands in the way of stopping."""
-    if (state / "airflow").is_dir():
-        with FileLock(state / "airflow" / "service.lock"):
-            _end(state / "airflow")
+    end_session(state / "airflow")  # first, or its supervisor would restart the console
+    background_console.stop(state)
     if state.is_dir():
         postgres.stop(state)
 
 
 def _start(workspace: Workspace) -> Session:
     port = workspace.settings.airflow.port or postgres.free_port(home(workspace))
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        raise FraudError(f"Port {port} is taken. Change or remove airflow.port.") from None
-    variables = {
-        "FRAUD_CONFIG": str(workspace.config),
-        "FRAUD_DATABASE_URL": workspace.external_url or "",
-    }
-    with (
-        (home(workspace) / "session").open("w") as record,
-        service_log(workspace).open("a") as output,
-    ):
-        fcntl.flock(record, fcntl.LOCK_EX)
-        supervisor = subprocess.Popen(
-            [*SUPERVISOR, str(port), str(record.fileno())],
-            env=os.environ | variables,
-            cwd=workspace.root,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            pass_fds=[record.fileno()],
-            start_new_session=True,
-        )
-        record.write(f"{supervisor.pid} {port}")
-    return Session(supervisor.pid, port)
+    return start_session(
+        workspace,
+        home(workspace),
+        port,
+        service_log(workspace),
+        lambda lock: [*SUPERVISOR, str(port), str(lock)],
+    )
 
 
 def _wait_until_ready(workspace: Workspace, session: Session, since: datetime | None) -> None:
@@ -102,14 +76,7 @@ def _wait_until_ready(workspace: Workspace, session: Session, since: datetime | 
 
 
 def _is_healthy(port: int) -> bool:
-    with suppress(OSError, HTTPException, ValueError, KeyError):
-        with closing(HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
-            connection.request("GET", "/api/v2/monitor/health")
-            health = loads(connection.getresponse().read())
+    with suppress(ValueError, KeyError):
+        health = loads(fetch(port, "/api/v2/monitor/health") or "{}")
         return health["scheduler"]["status"] == "healthy"
     return False
-
-
-def _end(folder: Path) -> None:
-    if session := find_session(folder):
-        session.end()

@@ -1,4 +1,4 @@
-"""The processes of one `fraud up`, known by the session that the supervisor leads.
+"""The processes of a background service, known by the session that its first process leads.
 
 Tasks have their own process groups and outlive the scheduler, but they never leave the session, so
 that is what is stopped. All its processes inherit a lock on the file that names it: a name whose
@@ -7,12 +7,20 @@ lock is free is left over from a reboot, or was copied with the workspace, and i
 
 import fcntl
 import os
+import socket
+import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from filelock import FileLock
+
+from fraud_core.errors import FraudError
+from fraud_core.workspace import Workspace
 
 GRACE_SECONDS = 10
 
@@ -51,4 +59,54 @@ def find_session(folder: Path) -> Session | None:
         except BlockingIOError:
             record.seek(0)
             return Session(*map(int, record.read().split()))
+    return None
+
+
+def start_session(
+    workspace: Workspace, folder: Path, port: int, log: Path, command: Callable[[int], list[str]]
+) -> Session:
+    """`command` is given the descriptor of the lock, to hand on to the processes that it starts."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        raise FraudError(f"Port {port} is taken. Change or remove {folder.name}.port.") from None
+    variables = {
+        "FRAUD_CONFIG": str(workspace.config),
+        "FRAUD_DATABASE_URL": workspace.external_url or "",
+    }
+    with (folder / "session").open("w") as record, log.open("a") as output:
+        fcntl.flock(record, fcntl.LOCK_EX)
+        leader = subprocess.Popen(
+            command(record.fileno()),
+            env=os.environ | variables,
+            cwd=workspace.root,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=[record.fileno()],
+            start_new_session=True,
+        )
+        record.write(f"{leader.pid} {port}")
+    return Session(leader.pid, port)
+
+
+def end_session(folder: Path) -> None:
+    if folder.is_dir():
+        with turn(folder):
+            if session := find_session(folder):
+                session.end()
+
+
+def turn(folder: Path) -> FileLock:
+    """Starts and stops of one service take turns."""
+    return FileLock(folder / "service.lock", is_singleton=True)
+
+
+def fetch(port: int, path: str) -> bytes | None:
+    """A page from a service on this machine, or None while it gives none."""
+    connection = HTTPConnection("127.0.0.1", port, timeout=10)
+    with suppress(OSError, HTTPException), closing(connection):
+        connection.request("GET", path)
+        answer = connection.getresponse()
+        return answer.read() if answer.status == 200 else None
     return None

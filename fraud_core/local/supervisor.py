@@ -15,6 +15,7 @@ from threading import Thread
 
 from fraud_core.errors import FraudError
 from fraud_core.jobs.monitoring import failures
+from fraud_core.local import background_console
 from fraud_core.local.airflow import AIRFLOW
 from fraud_core.local.environment import environment, home
 from fraud_core.local.pruning import prune
@@ -52,6 +53,10 @@ def supervise(port: int, lock: int) -> None:
                 running[name] = subprocess.Popen(command, env=variables, pass_fds=[lock])
             except (FraudError, OSError) as error:
                 log.error("Could not start the %s: %s", name, error)
+        try:
+            background_console.restart_if_dead(workspace)
+        except (FraudError, OSError) as error:
+            log.error("Could not start the console: %s", error)
         if steady_at and time.monotonic() > steady_at:
             steady_at, has_failed = None, False
             failures.record(workspace, "airflow", None)

@@ -16,6 +16,7 @@ from fraud_core.settings.review import Retention, Review
 from fraud_core.settings.schedule import Airflow
 from fraud_core.settings.section import Section
 from fraud_core.settings.training import Training
+from fraud_core.settings.web import Console
 
 
 class Settings(Section):
@@ -34,6 +35,7 @@ class Settings(Section):
     retention: Retention = Retention()
     monitoring: Monitoring = Monitoring()
     airflow: Airflow = Airflow()
+    console: Console = Console()
 
     @model_validator(mode="after")
     def _columns_suit_the_file(self) -> Self:

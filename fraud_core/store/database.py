@@ -13,7 +13,7 @@ from psycopg2.extensions import parse_dsn
 from psycopg2.extras import Json, NamedTupleCursor
 
 from fraud_core import assets
-from fraud_core.errors import FraudError
+from fraud_core.errors import DatabaseFailed, FraudError
 
 T = TypeVar("T")
 
@@ -130,7 +130,7 @@ def transaction(
             connection.commit()
     except (psycopg2.OperationalError, ReadOnlySqlTransaction) as error:
         cause = str(error).strip().split("\n")[0]
-        raise FraudError(
+        raise DatabaseFailed(
             f"PostgreSQL failed: {cause}\n"
             "The unfinished step stored nothing. Check the server and its disk, then run it again."
         ) from None

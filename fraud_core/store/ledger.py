@@ -13,7 +13,7 @@ from fraud_core.store import bulk, rule_matches
 from fraud_core.store.database import Transaction
 from fraud_core.timeline.clock import Cutoff
 
-Setting = int | float | str | list[str] | None
+Setting = int | float | str | list[str] | list[list[str]] | None
 
 
 @dataclass(frozen=True)

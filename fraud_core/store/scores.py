@@ -159,7 +159,7 @@ def add_alerts(tx: Transaction, part: Part, night: Night, rows: pl.DataFrame, pe
     when = _when(part, night)
     alerts = rows.select(
         *SCORE,
-        *("occurred_at", "card_id", "reasons"),
+        *("occurred_at", "card_id", "reasons", "reason_sizes"),
         *(bulk.as_money(rows[name]) for name in MONEY),
         per=pl.lit(per),
         source=pl.when(IS_FORCED).then("override").otherwise(pl.lit("model")),
@@ -176,6 +176,7 @@ def update_alerts(tx: Transaction, rows: pl.DataFrame) -> None:
     if len(rows):
         money = (bulk.as_money(rows[name]) for name in MONEY)
         new = rows.select("transaction_id", "probability", "reasons", *money)
+        new = new.with_columns(rows["reason_sizes"].cast(pl.List(pl.String)).list.join(","))
         tx.execute("scores.update_alerts", **new.to_dict(as_series=False))
 
 

@@ -63,3 +63,14 @@ SELECT
     date_trunc('second', max(resolved_at)) AS last_verdict
 FROM fraud.reviewers LEFT JOIN fraud.verdicts ON reviewer = login
 GROUP BY login ORDER BY login;
+
+-- name: own_rights
+-- By oid, since even naming a table takes a right to its schema. A browser waits a minute at most.
+SELECT
+    set_config('statement_timeout', '60s', true),
+    has_schema_privilege(schema.oid, 'USAGE') AND has_table_privilege(queue.oid, 'SELECT') AS may_review,
+    has_table_privilege(people.oid, 'SELECT') AS is_lead
+FROM pg_namespace AS schema
+JOIN pg_class AS queue ON (queue.relnamespace, queue.relname) = (schema.oid, 'review_queue')
+JOIN pg_class AS people ON (people.relnamespace, people.relname) = (schema.oid, 'reviewers')
+WHERE nspname = 'fraud';

@@ -19,7 +19,7 @@ SELECT
     reasons,
     (SELECT context FROM fraud.transactions_in_context WHERE transaction_id = alerts.transaction_id) AS context,
     CASE WHEN claimed_until > statement_timestamp() THEN claimed_by END AS claimed_by,
-    status, transaction_id, business_day, case_id, source, back_at
+    status, transaction_id, business_day, case_id, source, back_at, reason_sizes
 FROM fraud.alerts;
 COMMENT ON VIEW fraud.alerts_in_context IS 'Alerts as reviewers see them, rounded for reading. fraud.alerts has the exact figures.';
 COMMENT ON COLUMN fraud.alerts_in_context.age_days IS 'Days since the transaction, on the data''s clock: 1 for last night''s.';

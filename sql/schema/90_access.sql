@@ -10,7 +10,8 @@ DECLARE
     ];
     reviewers_call CONSTANT name[] := ARRAY[
         'claim_next_card', 'release_claims', 'card_history', 'resolve_alert', 'resolve_card',
-        'claim_next_case', 'claim_case', 'resolve_case', 'resolve_transaction', 'not_reached', 'block_card', 'unblock_card'
+        'claim_next_case', 'claim_case', 'resolve_case', 'resolve_transaction', 'not_reached', 'block_card', 'unblock_card',
+        'list_cases', 'locate', 'search_cases', 'review_progress', 'held_case', 'related_payments'
     ];
     -- Leads also read every table and view, and call any function that only reads as its caller.
     leads_call CONSTANT name[] := ARRAY['add_rule', 'remove_rule', 'add_to_list', 'remove_from_list'];

@@ -12,7 +12,7 @@ SPEAKER = Speaker(SPEC, NAMES)
 
 def reasons(row, values, pushes):
     by_feature = np.array([pushes.get(name, 0.0) for name in NAMES])
-    return SPEAKER.reasons(row | {"probability": 0.5}, values, by_feature)
+    return SPEAKER.reasons(row | {"probability": 0.5}, values, by_feature)[0]
 
 
 @pytest.fixture(scope="module")
@@ -54,3 +54,12 @@ def test_every_feature_can_be_said():
     for row, values in list(zip(tonight(rows), described, strict=True))[::6]:
         for name in NAMES:
             assert not set("{}$") & set(reasons(row, values, {name: 1})), name
+
+
+def test_a_reasons_size_is_its_share_of_all_that_raised_the_score():
+    pushes = {"amount": 3.0, "occurred_at.hour": 1.0, "card_id.spend_1d": -5.0}
+    by_feature = np.array([pushes.get(name, 0.0) for name in NAMES])
+    assert np.count_nonzero(by_feature) == len(pushes)
+    row = {"amount": 80.0, "card_id": "c1", "probability": 0.5}
+    text, sizes = SPEAKER.reasons(row, dict.fromkeys(NAMES, 4.0), by_feature)
+    assert (text.count("; "), sizes) == (1, [0.75, 0.25])

@@ -18,6 +18,7 @@ from fraud_core.errors import FraudError
 from fraud_core.local import postgres, pruning, service
 from fraud_core.local.airflow import prepare
 from fraud_core.local.environment import home, log_folder, password_file, service_log
+from fraud_core.local.session import fetch, find_session
 from fraud_core.workspace import Workspace
 from tests.conftest import administer, fraud, sql, with_database
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, chargebacks, count, ingest, rows_of, save
@@ -124,6 +125,16 @@ def test_up_again_starts_nothing_more(airflow):
     supervisor = airflow.processes()[0]
     assert fraud(airflow.workspace, "up").stdout == airflow.said
     assert airflow.processes()[0] == supervisor
+
+
+def test_the_console_is_up_too_and_is_restarted_if_it_dies(airflow):
+    port = int(re.search(r"console is at http://127.0.0.1:(\d+)", airflow.said)[1])
+    folder = airflow.workspace.state / "console"
+    first = find_session(folder)
+    assert b"Sign in" in fetch(port, "/sign-in")
+    first.end()
+    wait_for(lambda: fetch(port, "/sign-in"))
+    assert find_session(folder).leader != first.leader
 
 
 def test_a_bad_file_fails_one_run_and_holds_up_no_good_one(airflow):

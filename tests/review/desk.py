@@ -25,6 +25,7 @@ from tests.jobs.traffic import ingest, label
 
 SETTINGS = PLAIN_SETTINGS.replace("entities", 'approved = "status"\nentities')
 PROBABILITIES = {}
+ODD = [pl.lit("odd").alias("reasons"), pl.lit([0.75], pl.List(pl.Float32)).alias("reason_sizes")]
 
 
 def day(number):
@@ -113,7 +114,7 @@ def given_model(workspace, model="m1"):
         patch.object(
             History, "features", lambda _, tx, rows, labels: _given_features(workspace, rows)
         ),
-        patch.object(scorer, "explain", lambda rows, *_: pl.lit("odd").alias("reasons")),
+        patch.object(scorer, "explain", lambda rows, *_: ODD),
     ):
         yield
 

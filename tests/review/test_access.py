@@ -18,6 +18,8 @@ VIEWS |= {"cases", "review_cases", "case_alerts", "review_attempts", "blocked_ca
 FUNCTIONS = {"claim_next_card", "release_claims", "card_history", "resolve_alert", "resolve_card"}
 FUNCTIONS |= {"claim_next_case", "claim_case", "resolve_case", "resolve_transaction"}
 FUNCTIONS |= {"not_reached", "block_card", "unblock_card"}
+FUNCTIONS |= {"list_cases", "locate", "search_cases", "review_progress", "held_case"}
+FUNCTIONS |= {"related_payments"}
 
 
 def queries_of(page):

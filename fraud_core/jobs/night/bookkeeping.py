@@ -7,9 +7,11 @@ from datetime import date
 import polars as pl
 
 from fraud_core.decisions import policy, rule_effects
+from fraud_core.features.aggregate import CARD
+from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs import timekeeping
 from fraud_core.settings import Settings
-from fraud_core.store import ledger, rule_matches, scores, statements
+from fraud_core.store import ledger, registry, rule_matches, scores, statements
 from fraud_core.store.database import Transaction
 from fraud_core.timeline.clock import Cutoff
 from fraud_core.workspace import Workspace
@@ -65,6 +67,7 @@ def restate(
 def update_ledger(workspace: Workspace) -> None:
     with workspace.transaction() as tx:
         publish_settings(tx, workspace.settings)
+        ledger.save_settings(tx, related_keys=_related_keys(tx, workspace.settings))
         timekeeping.judge_days(tx, workspace.settings)
         expired = ledger.tidy_queue(tx)
         ledger.store_tallies(tx)
@@ -81,6 +84,14 @@ def _credit_rules(tx: Transaction, day: date) -> None:
     rows = rule_matches.contenders(tx, day, by_card=of_day.costs.per == "card")
     effects = rule_effects.effects(rows, rule_matches.of_day(tx, day), of_day)
     rule_matches.replace_effects(tx, day, effects)
+
+
+def _related_keys(tx: Transaction, settings: Settings) -> list[list[str]]:
+    """What payments of different cards can have in common."""
+    champion = registry.champion(tx)
+    entities = [[name] for name in FeatureSpec.of(settings).named("entity")]
+    links = champion.spec.links if champion else []
+    return entities + [list(link) for link in links if CARD not in link]
 
 
 def _fill_capacity(tx: Transaction, day: date) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from fraud_core.decisions.policy import Policy, with_blocks
-from fraud_core.decisions.reasons import explain
+from fraud_core.decisions.reasons import explain, unexplained
 from fraud_core.decisions.rule_effects import with_rules
 from fraud_core.decisions.scoring import NO_MODEL, Model, decide
 from fraud_core.errors import NoModel
@@ -185,7 +185,7 @@ class Scorer:
         if loaded := self._load(tx, alerts["model_id"][0]):
             rows, features = _described(tx, night, loaded, [part], only=ids)
             return _with_reasons(alerts, rows, features, loaded.model)
-        return alerts.with_columns(reasons=pl.lit(WITHOUT_A_MODEL))
+        return alerts.with_columns(unexplained(WITHOUT_A_MODEL))
 
 
 def _in_step(terms: Terms, of_day: Mapping[int, Terms]) -> Terms:
@@ -218,7 +218,7 @@ def _with_reasons(
 ) -> pl.DataFrame:
     """`alerts` are among `rows`, which `features` describe."""
     if model is None:
-        return alerts.with_columns(reasons=pl.lit(BEFORE_ANY_MODEL))
+        return alerts.with_columns(unexplained(BEFORE_ANY_MODEL))
     chosen = rows["transaction_id"].is_in(alerts["transaction_id"].implode())
     own_columns = rows.filter(chosen).select(ID, pl.exclude(alerts.columns))
     alerts = own_columns.join(alerts, "transaction_id", maintain_order="left")

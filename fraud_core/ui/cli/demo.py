@@ -16,14 +16,16 @@ from fraud_core.ui.cli.common import print_table
 
 if TYPE_CHECKING:
     from fraud_core.ui.report.page import Contents
+    from fraud_core.workspace import Workspace
 
+LOGIN = "demo"
 NEXT_STEPS = [
     ("fraud status", "every check at a glance"),
     ('fraud sql "SELECT * FROM fraud.review_cards LIMIT 5"', "the reviewers' queue"),
     ("fraud models list", "the registry"),
     ("cp -R tomorrow/* inbox/ && fraud nightly", "one more night"),
     ("fraud up", "Airflow's scheduler and web pages"),
-    ("fraud down", "stops Airflow and the database"),
+    ("fraud down", "stops the console, Airflow and the database"),
 ]
 
 
@@ -52,6 +54,7 @@ def demo(folder: Path) -> None:
     _show_alerts(contents)
     _show_savings(contents)
     _show_next_steps(folder, page)
+    _show_console(workspace)
 
 
 def _show_alerts(contents: "Contents") -> None:
@@ -94,6 +97,21 @@ def _show_next_steps(folder: Path, page: Path) -> None:
     click.echo(f"  cd {shlex.quote(str(folder))}")
     for command, purpose in NEXT_STEPS:
         click.echo(f"  {command:<53} # {purpose}")
+
+
+def _show_console(workspace: "Workspace") -> None:
+    from fraud_core.errors import FraudError
+    from fraud_core.jobs.admin.reviewers import add_reviewer
+    from fraud_core.local import background_console
+
+    click.secho("\nThe review console\n", bold=True)
+    click.echo(f"  Open {background_console.start(workspace)}")
+    try:
+        password = add_reviewer(workspace, LOGIN, is_lead=True).password
+    except FraudError as refusal:  # by a server of the user's own
+        click.echo(textwrap.indent(str(refusal), "  "))
+    else:
+        click.echo(f"  Sign in as {LOGIN}, with the password {password}")
 
 
 COMMANDS = [demo]

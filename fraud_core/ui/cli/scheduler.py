@@ -7,19 +7,21 @@ from fraud_core.ui.cli.common import workspace
 
 @click.command()
 def up() -> None:
-    """Start Airflow's scheduler and web interface in the background."""
-    from fraud_core.local import environment, service
+    """Start Airflow's scheduler and web interface, and the console, in the background."""
+    from fraud_core.local import background_console, environment, service
 
     opened = workspace()
     click.echo(f"Airflow is up at {service.up(opened)}")
     click.echo(f"Sign in as admin, with the password in {environment.password_file(opened)}")
+    click.echo(f"The review console is at {background_console.start(opened)}")
+    click.echo("Make a login:     fraud reviewer add NAME")
     click.echo("Run a night now:  fraud airflow dags trigger fraud_nightly")
     click.echo("Stop everything:  fraud down")
 
 
 @click.command()
 def down() -> None:
-    """Stop Airflow, its tasks and the private database. Nothing is deleted."""
+    """Stop Airflow, its tasks, the console and the private database. Nothing is deleted."""
     from fraud_core.errors import FraudError
     from fraud_core.local import service
     from fraud_core.workspace import config_path

@@ -1,0 +1,1 @@
+"""The review console: pages that work through the signed-in person's own database login."""
