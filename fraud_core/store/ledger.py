@@ -101,6 +101,7 @@ def mark_changed(
     """Close the alerts that were charged back, and have these days counted afresh."""
     lock(tx)
     tx.execute("ledger.close_charged_back", batch_id=cutoff and cutoff.batch_id)
+    tx.execute("ledger.reorder_cases")
     tx.execute("ledger.mark_changed", days=sorted({day for day in days if day}))
 
 

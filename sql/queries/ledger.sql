@@ -48,6 +48,17 @@ WHERE alert_id = ANY (ARRAY(
     FOR UPDATE SKIP LOCKED
 ));
 
+-- name: reorder_cases
+-- A case that waits is worth less once some of it is charged back. Its place in the day stays.
+UPDATE fraud.alerts SET case_saving = (SELECT expected_saving FROM fraud.cases WHERE case_id = alerts.case_id)
+WHERE alert_id = ANY (ARRAY(
+    SELECT alert_id FROM fraud.alerts AS waiting
+    WHERE status = 'open' AND per = 'card' AND case_saving <> expected_saving
+        AND EXISTS (SELECT FROM fraud.alerts WHERE case_id = waiting.case_id AND status = 'charged_back' OFFSET 0)
+        AND case_saving <> (SELECT expected_saving FROM fraud.cases WHERE case_id = waiting.case_id)
+    FOR UPDATE SKIP LOCKED
+));
+
 -- name: expire
 UPDATE fraud.alerts SET status = 'expired', claimed_by = NULL, claimed_until = NULL
 WHERE alert_id = ANY (ARRAY(

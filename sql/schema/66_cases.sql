@@ -2,10 +2,12 @@ CREATE OR REPLACE VIEW fraud.cases AS
 SELECT
     case_id, card_id, business_day,
     -- Each alert's own figure has paid for a review, and the case needs only one.
+    -- What is charged back already is no reason to take a case that waits.
     round(coalesce(
-        sum(expected_saving) FILTER (WHERE status <> 'reversed')
-            + (count(*) FILTER (WHERE status <> 'reversed') - 1)
-            * (SELECT review_cost FROM fraud.scorings WHERE part_id = min(alerts.part_id)),
+        CASE WHEN bool_or(status = 'open')
+            THEN sum(expected_saving + review_cost) FILTER (WHERE status NOT IN ('reversed', 'charged_back'))
+            ELSE sum(expected_saving + review_cost) FILTER (WHERE status <> 'reversed')
+        END - max(review_cost),
         0
     ), 2) AS expected_saving,
     CASE
@@ -27,10 +29,10 @@ SELECT
     max(claimed_until) FILTER (WHERE claimed_until > statement_timestamp()) AS claimed_until,
     max(back_at) FILTER (WHERE status = 'open') AS back_at,
     min(place) AS place
-FROM fraud.alerts
+FROM fraud.alerts, LATERAL (SELECT review_cost FROM fraud.scorings WHERE part_id = alerts.part_id OFFSET 0) AS costs
 GROUP BY case_id, card_id, business_day;
 COMMENT ON VIEW fraud.cases IS 'One row for each review that was called for: a card''s alerts of one day, or a single alert. Filter by case_id or business_day.';
-COMMENT ON COLUMN fraud.cases.expected_saving IS 'Its alerts'' summed probability x loss x recovery rate, less the cost of one review.';
+COMMENT ON COLUMN fraud.cases.expected_saving IS 'Its alerts'' summed probability x loss x recovery rate, less the cost of one review. While it waits, those that are charged back are left out.';
 COMMENT ON COLUMN fraud.cases.status IS 'open or not_reached while any alert is open; then fraud if any is; else genuine, overflow, charged_back, expired or reversed.';
 COMMENT ON COLUMN fraud.cases.source IS 'block if a block raised any of its alerts, else rule:NAME if a rule did, else model.';
 COMMENT ON COLUMN fraud.cases.alerts IS 'How many alerts it has.';

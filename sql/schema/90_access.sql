@@ -5,7 +5,7 @@ CREATE OR REPLACE PROCEDURE fraud.set_access() LANGUAGE plpgsql SET search_path 
 DECLARE
     reviewers_read CONSTANT name[] := ARRAY[
         'review_queue', 'review_cards', 'review_overflow', 'review_trail',
-        'cases', 'review_cases', 'case_alerts', 'review_attempts', 'blocked_cards', 'block_trail',
+        'cases', 'review_cases', 'case_alerts', 'review_attempts', 'blocked_cards', 'block_trail', 'review_feed',
         'incidents', 'incident_cards'
     ];
     reviewers_call CONSTANT name[] := ARRAY[

@@ -10,11 +10,12 @@ from psycopg2.errors import InsufficientPrivilege
 from fraud_core.errors import FraudError
 from fraud_core.jobs.admin import reviewers
 from tests.conftest import administer, sql
-from tests.review.desk import Row, alert_of, configure, connect, score, statuses, unique_name
+from tests.review.desk import Row, configure, connect, score, statuses, unique_name
 
 DOCS = Path(__file__).parents[2] / "docs"
 VIEWS = {"review_queue", "review_cards", "review_overflow", "review_trail"}
 VIEWS |= {"cases", "review_cases", "case_alerts", "review_attempts", "blocked_cards", "block_trail"}
+VIEWS |= {"review_feed", "incidents", "incident_cards"}
 FUNCTIONS = {"claim_next_card", "release_claims", "card_history", "resolve_alert", "resolve_card"}
 FUNCTIONS |= {"claim_next_case", "claim_case", "resolve_case", "resolve_transaction"}
 FUNCTIONS |= {"not_reached", "block_card", "unblock_card"}
@@ -27,14 +28,15 @@ def queries_of(page):
 
 
 def test_every_query_of_the_guides_works(workspace, new_login):
-    workspace = configure(workspace, "[review]\ndaily_capacity = 2\n")
+    workspace = configure(workspace, '[costs]\nper = "card"\n[review]\ndaily_capacity = 1\n')
     score(workspace, 1, Row("a1", 300, card="A"), Row("a2", 200, card="A"), Row("b"))
-    alert = alert_of(workspace, "a1")
+    ((case_id,),) = sql(workspace, "SELECT case_id FROM review_cases")
+    ids = {"CARD_ID": "A", "CASE_ID": case_id, "TRANSACTION_ID": "a1"}
     with connect(new_login()) as run:
         for query in queries_of("reviewing.md"):
-            assert run(query.replace("CARD_ID", "A").replace("ALERT_ID", alert)), query
+            assert run(re.sub(r"[A-Z]+_ID", lambda name: ids[name[0]], query)), query
     assert statuses(workspace) == {"a1": "fraud", "a2": "fraud", "b": "overflow"}
-    assert [bool(sql(workspace, query)) for query in queries_of("ledger.md")] == [True, True]
+    assert {bool(sql(workspace, query)) for query in queries_of("ledger.md")} == {True}
 
 
 def test_a_reviewer_can_do_nothing_else(workspace, new_login):

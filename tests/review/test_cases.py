@@ -63,6 +63,15 @@ def test_a_cards_day_is_one_decision_one_cost_and_one_place(workspace):
     assert sql(workspace, curve) == [(1, 1, 3, 295), (2, 2, 4, 290), (3, 3, 6, 285), (4, 4, 7, 292)]
 
 
+def test_a_case_that_is_partly_charged_back_moves_down_the_queue(workspace):
+    score(workspace, 1, Row("large", 900, card="A"), Row("small", 20, card="A"), Row("b"))
+    queue = "SELECT card_id, expected_saving, place FROM review_cases"
+    assert sql(workspace, queue) == [("A", 455, 1), ("card-b", 45, 2)]
+    report(workspace, "large")
+    assert sql(workspace, queue) == [("card-b", 45, 2), ("A", 5, 1)]
+    assert savings(workspace).expected_savings == 500
+
+
 def test_late_rows_make_a_case_of_earlier_ones_under_the_days_first_costs(workspace):
     score(workspace, 1, Row("first", 6, card="A"), Row("other"))
     score(workspace, 2, Row("next day", 6, card="A"))

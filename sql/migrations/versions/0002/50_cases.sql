@@ -30,7 +30,7 @@ CREATE INDEX alerts_in_queue ON fraud.alerts ((source = 'model'), round(expected
 COMMENT ON COLUMN fraud.alerts.per IS 'What one review covers: an alert, or a card''s day.';
 COMMENT ON COLUMN fraud.alerts.case_id IS 'The case: the alerts that one review covers.';
 COMMENT ON COLUMN fraud.alerts.source IS 'What raised it: model, block or rule:NAME.';
-COMMENT ON COLUMN fraud.alerts.case_saving IS 'Its case''s expected saving when the day was last placed, which orders the queue.';
+COMMENT ON COLUMN fraud.alerts.case_saving IS 'Its case''s expected saving, as of the last file or night, which orders the queue.';
 COMMENT ON COLUMN fraud.alerts.case_goes_first IS 'Whether a block or a rule raised any alert of its case.';
 COMMENT ON COLUMN fraud.alerts.back_at IS 'If the holder was not reached: when it returns to the queue, by the wall clock.';
 COMMENT ON COLUMN fraud.alerts.place IS 'Its case''s place among its day''s cases, from 1. Reviewers reach as many as the day''s capacity.';
