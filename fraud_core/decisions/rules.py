@@ -1,4 +1,4 @@
-"""Rules: the names that they may use, and what their matches do to a decision."""
+"""Rules, and the names that they may use."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

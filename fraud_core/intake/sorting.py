@@ -38,7 +38,7 @@ CONFLICT = (
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Repeated:
     """Rows that repeat the ids of some originals."""
 
     rows: pl.DataFrame  # with `first.` columns from their originals, is_conflict and is_same
@@ -62,7 +62,7 @@ def compare(
     originals: pl.DataFrame,
     context: Collection[str] = (),
     filled_in: Collection[str] = (),
-) -> Comparison:
+) -> Repeated:
     """A `context` column may change, and a blank may be filled in a column that was `filled_in`."""
     names = [name for name in rows.columns if name not in NEVER_FILLED]
     fillable = [name for name in names if name not in originals or name in filled_in]
@@ -123,7 +123,7 @@ def compare(
         row_id.alias("first.row_id"),
         first_money.alias("first.money"),
     )
-    return Comparison(described, filled.unique("row_id", keep="first"))
+    return Repeated(described, filled.unique("row_id", keep="first"))
 
 
 def repeats_under_other_ids(

@@ -13,7 +13,7 @@ from fraud_core.jobs.as_known import as_known
 from fraud_core.settings.money import Costs
 from fraud_core.store import facts, one_transaction, registry, rule_matches
 from fraud_core.store.database import Transaction
-from fraud_core.store.one_transaction import Alert, Event, InLedger, Scored
+from fraud_core.store.one_transaction import Happening, InLedger, ItsAlert, Scored
 from fraud_core.store.rule_matches import Match
 from fraud_core.workspace import Workspace
 
@@ -44,8 +44,8 @@ class Explanation:
     scored: Scored
     reworked: Reworked
     rules: list[Match]
-    alert: Alert | None
-    events: list[Event]
+    alert: ItsAlert | None
+    events: list[Happening]
     in_ledger: InLedger | None
 
     @property

@@ -26,7 +26,7 @@ EPISODE_GAP = 7
 
 
 @dataclass(frozen=True)
-class Progress:
+class MonitoringProgress:
     night: date | None  # the last one monitored
     maturity_days: int
     learned_through: date | None
@@ -65,8 +65,8 @@ class _Acknowledgement:
     subject: str
 
 
-def progress(tx: Transaction, delay_days: int) -> Progress:
-    return tx.one(Progress, "monitoring.progress", delay_days=delay_days)
+def progress(tx: Transaction, delay_days: int) -> MonitoringProgress:
+    return tx.one(MonitoringProgress, "monitoring.progress", delay_days=delay_days)
 
 
 def new_days(tx: Transaction) -> list[NewDay]:

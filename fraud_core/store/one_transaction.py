@@ -32,7 +32,7 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class Alert:
+class ItsAlert:
     status: str
     source: str
     reasons: str
@@ -45,7 +45,7 @@ class Alert:
 
 
 @dataclass(frozen=True)
-class Event:
+class Happening:
     # After the reviewers' three come the two kinds of report, and the three of `fraud.amendments`.
     kind: Literal["verdict", "attempt", "block", "file", "column", "first", "version", "refund"]
     outcome: str | None
@@ -85,12 +85,12 @@ def scored(tx: Transaction, id: str) -> Scored | None:
     return tx.maybe(Scored, "one_transaction.scored", id=id)
 
 
-def alert(tx: Transaction, id: str) -> Alert | None:
-    return tx.maybe(Alert, "one_transaction.alert", id=id)
+def alert(tx: Transaction, id: str) -> ItsAlert | None:
+    return tx.maybe(ItsAlert, "one_transaction.alert", id=id)
 
 
-def events(tx: Transaction, id: str) -> list[Event]:
-    return tx.all(Event, "one_transaction.events", id=id)
+def events(tx: Transaction, id: str) -> list[Happening]:
+    return tx.all(Happening, "one_transaction.events", id=id)
 
 
 def in_ledger(tx: Transaction, of: Scored) -> InLedger | None:

@@ -16,7 +16,7 @@ MATCH = ("transaction_id", "rule_id", "business_day", "part_id")
 
 
 @dataclass(frozen=True)
-class Line:
+class RuleLine:
     """A row of `fraud.savings_by_rule`."""
 
     rule_id: int
@@ -97,9 +97,9 @@ def remove_parts(tx: Transaction, part_ids: list[int]) -> None:
     tx.execute("rule_matches.remove_parts", part_ids=part_ids)
 
 
-def lines(tx: Transaction) -> list[Line]:
+def lines(tx: Transaction) -> list[RuleLine]:
     """One for each rule, oldest first."""
-    return tx.all(Line, "rule_matches.lines")
+    return tx.all(RuleLine, "rule_matches.lines")
 
 
 def lately(tx: Transaction, days: int) -> list[RuleSavings]:

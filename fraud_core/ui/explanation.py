@@ -7,7 +7,7 @@ from fraud_core.decisions.policy import ALLOW, BLOCK
 from fraud_core.jobs.explaining import Driver, Explanation
 from fraud_core.jobs.night.scorer import INCIDENT
 from fraud_core.monitoring.checks import count
-from fraud_core.store.one_transaction import Alert, Event
+from fraud_core.store.one_transaction import Happening, ItsAlert
 from fraud_core.store.rule_matches import Match
 
 DRIVERS_EACH_WAY = 5
@@ -24,12 +24,12 @@ _EVENTS = {
 
 
 @dataclass(frozen=True)
-class Section:
+class Paragraph:
     title: str
     lines: list[str]
 
 
-def sections(explained: Explanation) -> list[Section]:
+def sections(explained: Explanation) -> list[Paragraph]:
     up = [each for each in explained.drivers if each.push > 0][:DRIVERS_EACH_WAY]
     down = [each for each in reversed(explained.drivers) if each.push < 0][:DRIVERS_EACH_WAY]
     found = {
@@ -40,7 +40,7 @@ def sections(explained: Explanation) -> list[Section]:
         "Rules that matched": map(_rule, explained.rules),
         "What became of it": _fate(explained),
     }
-    return [Section(title, lines) for title, each in found.items() if (lines := list(each))]
+    return [Paragraph(title, lines) for title, each in found.items() if (lines := list(each))]
 
 
 def _chance(probability: float) -> str:
@@ -134,7 +134,7 @@ def _fate(explained: Explanation) -> Iterator[str]:
         yield "It has had no verdict, report or amendment."
 
 
-def _alert(alert: Alert) -> Iterator[str]:
+def _alert(alert: ItsAlert) -> Iterator[str]:
     yield f"Reviewers were told: {alert.reasons}"
     yield (
         f"The alert's status is {alert.status}. Its case, {alert.case_id}, has "
@@ -145,6 +145,6 @@ def _alert(alert: Alert) -> Iterator[str]:
         yield f"It has place {alert.place:,}, {side} the day's capacity of {alert.capacity:,}."
 
 
-def _event(event: Event) -> str:
+def _event(event: Happening) -> str:
     note = f' ("{event.note}")' if event.note else ""
     return f"{event.day or 'Undated'}: {_EVENTS[event.kind].format(**vars(event))}{note}."

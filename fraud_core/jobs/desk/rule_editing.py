@@ -24,7 +24,7 @@ MAX_NOTE = 2_000
 
 
 @dataclass(frozen=True)
-class Draft:
+class CheckedRule:
     """An expression that has no mistake, and no card number."""
 
     expression: str
@@ -67,7 +67,7 @@ def usable_names(workspace: Workspace) -> dict[str, Name]:
         return rules.names(_all_inputs(tx, workspace.settings))
 
 
-def draft(tx: Transaction, settings: Settings, key: bytes, expression: str) -> Draft:
+def draft(tx: Transaction, settings: Settings, key: bytes, expression: str) -> CheckedRule:
     def as_stored(value: str, is_card: bool) -> str:
         return card_token(value, key) if is_card else tokenise_strays(pl.Series([value]), key)[0]
 
@@ -77,7 +77,7 @@ def draft(tx: Transaction, settings: Settings, key: bytes, expression: str) -> D
     if holds_card_number(pl.Series([stored])).any():
         raise FraudError("A card number in a rule must be a whole value, and not in a comment.")
     condition = rules.read(stored, spec, lists)
-    return Draft(stored, condition, rules.inputs_of(condition, spec))
+    return CheckedRule(stored, condition, rules.inputs_of(condition, spec))
 
 
 def erase_card(tx: Transaction, card_id: str) -> int:

@@ -31,7 +31,7 @@ DECIDED = (
 
 
 @dataclass(frozen=True)
-class Figures:
+class RuleFigures:
     """From `alerts` on, each is a change from what the model does alone, and may be negative."""
 
     days: int = 0
@@ -45,21 +45,21 @@ class Figures:
     loss_caught: float = 0
     savings: float = 0
 
-    def __add__(self, other: "Figures") -> "Figures":
-        return Figures(**{name: own + getattr(other, name) for name, own in vars(self).items()})
+    def __add__(self, other: "RuleFigures") -> "RuleFigures":
+        return RuleFigures(**{name: own + getattr(other, name) for name, own in vars(self).items()})
 
 
 @dataclass(frozen=True)
-class Trial:
+class RuleTest:
     expression: str
-    all_days: Figures
-    mature: Figures  # of the days whose labels are in
+    all_days: RuleFigures
+    mature: RuleFigures  # of the days whose labels are in
     caveats: list[str]
 
 
 def try_rule(
     workspace: Workspace, expression: str, action: Action, first_day: date, last_day: date
-) -> Trial:
+) -> RuleTest:
     """A watch rule is tried as an alert rule. Lists are taken as they stand now."""
     with workspace.transaction(snapshot=True, read_only=True) as tx:
         settings = workspace.settings
@@ -74,14 +74,14 @@ def try_rule(
         is_fraud = labels.known(date.max).is_fraud()
 
         past = _Past(tx, settings, Runnable(0, rule.condition, rule.inputs.spec))
-        all_days = mature = Figures()
+        all_days = mature = RuleFigures()
         for _, group in groupby(of_days, lambda part: part.business_day):
             of_day = list(group)
             figures = past.figures(of_day, action, is_fraud)
             all_days += figures
             if all(part in settled for part in of_day):
                 mature += figures
-        return Trial(rule.expression, all_days, mature, past.caveats(all_days, mature))
+        return RuleTest(rule.expression, all_days, mature, past.caveats(all_days, mature))
 
 
 class _Past:
@@ -96,7 +96,7 @@ class _Past:
         self.days_learned: set[date] = set()
         self.days_without_model: set[date] = set()
 
-    def figures(self, of_day: list[Part], action: Action, is_fraud: pl.Expr) -> Figures:
+    def figures(self, of_day: list[Part], action: Action, is_fraud: pl.Expr) -> RuleFigures:
         terms = self.terms.get(of_day[0].part_id)
         capacity = {"daily_capacity": self.settings.review.daily_capacity}
         policy = terms.policy.model_copy(update=capacity) if terms else Policy.of(self.settings)
@@ -115,7 +115,7 @@ class _Past:
             float(caught["alerts"].dot(caught["loss"]) or 0),
             cases * policy.costs.review,
         )
-        return Figures(
+        return RuleFigures(
             days=1,
             transactions=len(rows),
             matches=len(matches),
@@ -128,7 +128,7 @@ class _Past:
             savings=loss * policy.costs.recovery_rate - review_cost,
         )
 
-    def caveats(self, all_days: Figures, mature: Figures) -> list[str]:
+    def caveats(self, all_days: RuleFigures, mature: RuleFigures) -> list[str]:
         days = f"of the {all_days.days} days"
         said = {
             f"Labels are not in for {all_days.days - mature.days} {days}, so more of their "

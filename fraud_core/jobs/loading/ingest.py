@@ -84,8 +84,12 @@ def store_transactions(workspace: Workspace, tx: Transaction, load: Load) -> Non
         secrets.pin_card_key(tx, key)
     bookkeeping.publish_settings(tx, settings)
     amended = touched.payments
-    bookkeeping.restate(tx, amended["business_day"].unique(), amended["transaction_id"].to_list())
-    ledger.mark_changed(tx, touched.days)
+    if len(amended):
+        bookkeeping.restate(
+            tx, amended["business_day"].unique(), amended["transaction_id"].to_list()
+        )
+    if touched.days:
+        ledger.mark_changed(tx, touched.days)
 
 
 def _without_future(reading: Reading, settings: Settings) -> Reading:

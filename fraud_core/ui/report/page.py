@@ -122,12 +122,12 @@ class Contents:
         return words[:1].upper() + words[1:]
 
 
-class Page(Protocol):
+class Printable(Protocol):
     @property
     def settings(self) -> Settings: ...
 
 
-def render(contents: Page, template: str = "report.html") -> str:
+def render(contents: Printable, template: str = "report.html") -> str:
     """The whole page, or "sections.html" for its body alone."""
     environment = Environment(
         loader=PackageLoader(__package__),
