@@ -12,7 +12,7 @@ DECLARE
             WHERE claimed_by IS NOT NULL AND claimed_until > statement_timestamp()))'
         WHEN 'not_reached' THEN 'back_at > statement_timestamp() AND alert_id = ANY (ARRAY(
             SELECT alert_id FROM fraud.alerts WHERE back_at > statement_timestamp())) AND status || '''' = ''open'''
-        WHEN 'overflow' THEN 'alert_id IN (SELECT alert_id FROM fraud.review_overflow)'
+        WHEN 'overflow' THEN 'alert_id = ANY (ARRAY(SELECT alert_id FROM fraud.review_overflow))'
         WHEN 'decided' THEN 'alert_id = ANY (ARRAY(SELECT alert_id FROM fraud.verdicts WHERE resolved_at >= current_date))'
     END;
 BEGIN
@@ -64,7 +64,7 @@ BEGIN
             GROUP BY case_id, alerts.business_day
             ORDER BY 2 DESC, 3 DESC, 4 DESC, 1 LIMIT $2
         ) AS page, LATERAL (SELECT * FROM fraud.cases WHERE case_id = page.case_id OFFSET 0) AS whole
-        ORDER BY page.is_open DESC, page.business_day DESC, page.saving DESC, page.case_id
+        ORDER BY whole.status IN ('open', 'not_reached') DESC, page.business_day DESC, page.saving DESC, page.case_id
     $query$, shown) USING words, take;
 END $$;
 COMMENT ON FUNCTION fraud.search_cases IS 'Cases with an alert whose card_id or context holds this text: open ones first, then the latest.';

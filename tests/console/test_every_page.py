@@ -7,8 +7,10 @@ from axe_playwright_python.sync_playwright import Axe
 from fraud_core.jobs.desk.list_editing import add_to_list
 from fraud_core.jobs.desk.rule_editing import add_rule
 from fraud_core.jobs.night.nightly import nightly
+from fraud_core.ui.console.app import create_app
 from tests.conftest import sql
 from tests.console.browsing import LAPTOP, PHONE, click, sign_in
+from tests.console.visitor import Visitor
 from tests.jobs.traffic import HISTORY_DAYS, SETTINGS, ingest, rows_of, train_quickly
 
 
@@ -62,3 +64,24 @@ def test_every_page_is_accessible_and_fits(open_console, new_login, morning, siz
     assert "What it would have changed" in page.inner_text("main")
     check()
     assert not found
+
+
+def test_a_leads_buttons_do_what_they_say(morning, new_login):
+    lead = Visitor(create_app(morning), new_login(is_lead=True))
+    [(card,)] = sql(morning, "SELECT max(card_id) FROM fraud.incident_cards")
+    listed = "SELECT count(*) FROM fraud.list_entries WHERE list = 'probed'"
+    lead.post("/incidents/1/list", name="probed")
+    [(cards,)] = sql(morning, "SELECT cards FROM fraud.incidents")
+    assert sql(morning, listed) == [(cards,)]
+    lead.post("/lists", name="probed", values=card, remove="")
+    assert sql(morning, listed) == [(cards - 1,)]
+
+    add_rule(morning, "probed", "watch", "card_id IN @probed")
+    assert "Remove the rules that use" in lead.post("/lists/probed/remove").text
+    lead.post("/rules/remove", name="probed")
+    lead.post("/lists/probed/remove")
+    assert sql(morning, listed) == [(0,)]
+
+    sql(morning, "SELECT block_card(%s)", card)
+    lead.post("/blocked/lift", card_id=card)
+    assert (card,) not in sql(morning, "SELECT card_id FROM fraud.blocked_cards")

@@ -45,7 +45,7 @@ def test_a_reviewer_gets_no_page_for_leads(morning, new_login):
 
     visitor = Visitor(create_app(morning), add_reviewer(morning, login.user, is_lead=False))
     assert {visitor.get(path).status_code for path in pages} == {403}
-    assert "Rules" not in visitor.get("/").text
+    assert "/rules" not in visitor.get("/").text
 
 
 def test_a_form_from_elsewhere_does_nothing(morning, new_login):

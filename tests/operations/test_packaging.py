@@ -23,6 +23,8 @@ def test_the_wheel_holds_the_sql_and_the_dags_and_finds_them(tmp_path):
     shipped = [*CHECKOUT.glob("sql/**/*.sql"), *CHECKOUT.glob("sql/**/*.py")]
     for path in [*shipped, CHECKOUT / "dags" / "fraud_dags.py"]:
         assert (tmp_path / "fraud_core" / path.relative_to(CHECKOUT)).is_file()
+    for path in CHECKOUT.glob("fraud_core/ui/*/[st]*/*.*"):  # static files and templates
+        assert (tmp_path / path.relative_to(CHECKOUT)).is_file()
     show = "from fraud_core import assets; print(assets.DAGS)"
     found = subprocess.check_output([sys.executable, "-c", show], cwd=tmp_path, text=True)
     assert found.strip() == str(tmp_path / "fraud_core" / "dags")

@@ -7,5 +7,6 @@ COMMENT ON COLUMN fraud.review_settings.related_keys IS 'The entities and the ch
 -- A page finds a few rows among a million by each of these.
 CREATE INDEX alerts_claimed ON fraud.alerts (claimed_by) WHERE claimed_by IS NOT NULL;
 CREATE INDEX alerts_not_reached ON fraud.alerts (back_at) WHERE back_at IS NOT NULL;
+CREATE INDEX alerts_beyond_capacity ON fraud.alerts (business_day) WHERE status = 'overflow';
 CREATE INDEX verdicts_by_card ON fraud.verdicts (card_id);
 CREATE INDEX verdicts_by_time ON fraud.verdicts (resolved_at);
