@@ -108,7 +108,7 @@ def _ticked(view: CaseView, form: Decision, address: str) -> list[str]:
 
 
 def _decide(read: Reader, form: Decision, address: str) -> ResponseReturnValue:
-    """All or nothing: the verdict, the block and the claim on the next case."""
+    """The verdict and the block are stored together or not at all. Then on to the next case."""
     check(form)
     with desk().transaction() as tx:
         view = _view(tx, read)
@@ -123,12 +123,14 @@ def _decide(read: Reader, form: Decision, address: str) -> ResponseReturnValue:
             alert.status != "open" or alert.transaction_id in payments
             for alert in view.dossier.alerts
         )
-        following = None
-        if case and is_finished:
-            # After a correction, back to the case in hand, without taking a new one.
-            following = casework.held_or_next(tx) if case.is_open else casework.held(tx)
     g.person.last_decided = Decided(address, payments)
     flash(f"{labelling.card(view.dossier.card_id)}: {' and '.join(done)}.", "decided")
+    following = None
+    if case and is_finished:
+        # Waiting for one case while holding another could deadlock with the night.
+        with desk().transaction() as tx:
+            # After a correction, back to the case in hand, without taking a new one.
+            following = casework.held_or_next(tx) if case.is_open else casework.held(tx)
     if following or (case and case.is_open and is_finished):
         return to_case(following)
     return redirect(address, 303)
