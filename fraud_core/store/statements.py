@@ -6,6 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
 
+from fraud_core.settings.money import Per
 from fraud_core.store import registry
 from fraud_core.store.database import Transaction
 
@@ -37,6 +38,7 @@ class AssumedCosts:
     review_cost: Decimal
     recovery_rate: Decimal
     fraud_fee: Decimal
+    per: Per
 
 
 @dataclass(frozen=True)

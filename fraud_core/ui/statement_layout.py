@@ -48,9 +48,11 @@ def basis(statement: Statement) -> Iterator[str]:
 
 def _assumption(costs: AssumedCosts, has_others: bool) -> str:
     when = f"From {costs.first_day} to {costs.last_day} it" if has_others else "It"
+    covered = "card and day" if costs.per == "card" else "alert"
     return (
         f"{when} assumes a recovery rate of {float(costs.recovery_rate) * 100:g}%, a review cost "
-        f"of {float(costs.review_cost):g} and a fraud fee of {float(costs.fraud_fee):g}."
+        f"of {float(costs.review_cost):g} for each {covered}, "
+        f"and a fraud fee of {float(costs.fraud_fee):g}."
     )
 
 

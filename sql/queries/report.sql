@@ -13,11 +13,16 @@ SELECT * FROM fraud.savings_by_week ORDER BY week DESC LIMIT 13;
 SELECT * FROM fraud.savings_total;
 
 -- name: queue
+-- Each alert's own figure has paid for a review, and a case needs only one.
 SELECT
-    count(*) AS alerts,
-    coalesce(sum(expected_saving), 0) AS expected_saving,
+    coalesce(sum(alerts), 0)::bigint AS alerts,
+    coalesce(sum(saving), 0) AS expected_saving,
     min(business_day) AS first_day
-FROM fraud.alerts WHERE status = 'open';
+FROM (
+    SELECT count(*) AS alerts, sum(expected_saving + review_cost) - max(review_cost) AS saving, alerts.business_day
+    FROM fraud.alerts, LATERAL (SELECT review_cost FROM fraud.scorings WHERE part_id = alerts.part_id OFFSET 0) AS costs
+    WHERE status = 'open' GROUP BY case_id, alerts.business_day
+) AS cases;
 
 -- name: top_alerts
 -- The whole row is read, since the model that gave the reasons may have had other columns than today's.

@@ -21,9 +21,9 @@ WITH closing AS (
     RETURNING month
 ), costs AS (
     INSERT INTO fraud.statement_costs
-    SELECT month, min(business_day), max(business_day), sum(transactions), review_cost, recovery_rate, fraud_fee
+    SELECT month, min(business_day), max(business_day), sum(transactions), review_cost, recovery_rate, fraud_fee, per
     FROM closing JOIN fraud.scorings ON business_day BETWEEN month AND %(last_day)s
-    GROUP BY month, review_cost, recovery_rate, fraud_fee
+    GROUP BY month, review_cost, recovery_rate, fraud_fee, per
 )
 INSERT INTO fraud.booked_figures (business_day, figure, value)
 SELECT business_day, figure, value

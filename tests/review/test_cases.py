@@ -2,12 +2,16 @@
 
 import random
 from dataclasses import replace
+from datetime import date
 from decimal import Decimal
 
 import pytest
 from psycopg2.errors import InvalidParameterValue, NoDataFound, ObjectInUse
 
+from fraud_core.jobs import month_end
 from fraud_core.jobs.admin.erase import erase_card
+from fraud_core.store import report_figures
+from fraud_core.ui.statement_layout import basis
 from tests.conftest import sql
 from tests.review.desk import (
     SETTINGS,
@@ -254,3 +258,12 @@ def test_the_ledger_equals_a_count_made_card_by_card(workspace):
     assert {name: stated[name] for name in expected} == {
         k: round(v, 2) for k, v in expected.items()
     }
+
+
+def test_the_report_and_a_statement_price_a_review_by_the_card(workspace):
+    score(workspace, 31, Row("a1", card="A"), Row("a2", card="A"), Row("a3", card="A"), Row("b"))
+    with workspace.transaction() as tx:
+        queue = report_figures.queue(tx)
+    assert (queue.alerts, queue.expected_saving) == (4, 4 * 50 - 2 * 5)
+    statement = month_end.close(workspace, date(2018, 1, 1))
+    assert "a review cost of 5 for each card and day" in next(basis(statement))

@@ -24,7 +24,7 @@ COMMENT ON COLUMN fraud.closings.covered_days IS 'How many of its scored days la
 COMMENT ON COLUMN fraud.closings.is_final IS 'Whether all its days were covered, and final_days had passed.';
 COMMENT ON COLUMN fraud.closings.open_alerts IS 'How many of its alerts still awaited a review.';
 COMMENT ON COLUMN fraud.closings.recovery_rate IS 'The share of an alerted fraud''s loss that it assumes is avoided; averaged over transactions if it changed.';
-COMMENT ON COLUMN fraud.closings.costs_changed IS 'Whether it has more than one row in fraud.statement_costs.';
+COMMENT ON COLUMN fraud.closings.costs_changed IS 'Whether its review cost, recovery rate or fraud fee changed.';
 
 CREATE TABLE fraud.statement_costs (
     month date NOT NULL REFERENCES fraud.closings,
@@ -33,7 +33,8 @@ CREATE TABLE fraud.statement_costs (
     transactions bigint NOT NULL,
     review_cost numeric NOT NULL,
     recovery_rate numeric NOT NULL,
-    fraud_fee numeric NOT NULL
+    fraud_fee numeric NOT NULL,
+    per text NOT NULL
 );
 COMMENT ON TABLE fraud.statement_costs IS 'Each set of costs that a statement assumes: those that its transactions were decided under.';
 COMMENT ON COLUMN fraud.statement_costs.month IS 'The statement.';
@@ -43,6 +44,7 @@ COMMENT ON COLUMN fraud.statement_costs.transactions IS 'How many there were.';
 COMMENT ON COLUMN fraud.statement_costs.review_cost IS 'The cost of one review.';
 COMMENT ON COLUMN fraud.statement_costs.recovery_rate IS 'The share of an alerted fraud''s loss that is taken to be avoided.';
 COMMENT ON COLUMN fraud.statement_costs.fraud_fee IS 'Lost for each fraud on top of its amount.';
+COMMENT ON COLUMN fraud.statement_costs.per IS 'What one review covers: an alert, or a card''s day.';
 
 CREATE TABLE fraud.bookings (
     adjustment_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
