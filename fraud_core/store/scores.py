@@ -15,6 +15,7 @@ from fraud_core.timeline.arrivals import Part
 
 SCORE = ("transaction_id", "business_day", "model_id", "probability", "part_id")
 MONEY = ("amount", "loss", "expected_saving")
+SOURCE = pl.when(IS_FORCED).then("override").otherwise(pl.lit("model"))
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,7 @@ def add_alerts(tx: Transaction, part: Part, night: Night, rows: pl.DataFrame, pe
         *("occurred_at", "card_id", "reasons", "reason_sizes"),
         *(bulk.as_money(rows[name]) for name in MONEY),
         per=pl.lit(per),
-        source=pl.when(IS_FORCED).then("override").otherwise(pl.lit("model")),
+        source=SOURCE,
         night=when["night"],
         night_id=pl.lit(night.night_id, pl.Int64),
         is_overflow=~pl.col("is_alert"),
@@ -175,7 +176,7 @@ def update_alerts(tx: Transaction, rows: pl.DataFrame) -> None:
     """For alerts whose amount was raised."""
     if len(rows):
         money = (bulk.as_money(rows[name]) for name in MONEY)
-        new = rows.select("transaction_id", "probability", "reasons", *money)
+        new = rows.select("transaction_id", "probability", "reasons", *money, source=SOURCE)
         new = new.with_columns(rows["reason_sizes"].cast(pl.List(pl.String)).list.join(","))
         tx.execute("scores.update_alerts", **new.to_dict(as_series=False))
 

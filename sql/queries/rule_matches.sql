@@ -4,7 +4,9 @@ WHERE business_day = %(day)s AND part_id = %(part_id)s
     AND (transaction_id = ANY (%(ids)s::text[])) = %(are_listed)s;
 
 -- name: has_any
-SELECT EXISTS (SELECT FROM fraud.rule_rows WHERE business_day = %(day)s);
+-- A tally outlasts the last match of its day, until the day is counted again.
+SELECT EXISTS (SELECT FROM fraud.rule_rows WHERE business_day = %(day)s)
+    OR EXISTS (SELECT FROM fraud.rule_tallies WHERE business_day = %(day)s AND NOT is_sealed);
 
 -- name: of_day
 SELECT rule_id, action, transaction_id

@@ -61,10 +61,10 @@ WHERE part_id = %(part_id)s;
 
 -- name: update_alerts
 UPDATE fraud.alerts SET probability = new.probability, reasons = new.reasons, expected_saving = new.saving,
-    amount = new.amount, loss = new.loss, reason_sizes = string_to_array(new.sizes, ',')::real[],
+    source = new.source, amount = new.amount, loss = new.loss, reason_sizes = string_to_array(new.sizes, ',')::real[],
     status = CASE WHEN status = 'reversed' AND new.loss > 0 THEN 'open' ELSE status END
 FROM unnest(
     %(transaction_id)s::text[], %(probability)s::float8[], %(reasons)s::text[], %(reason_sizes)s::text[],
-    %(expected_saving)s::numeric[], %(amount)s::numeric[], %(loss)s::numeric[]
-) AS new (transaction_id, probability, reasons, sizes, saving, amount, loss)
+    %(expected_saving)s::numeric[], %(amount)s::numeric[], %(loss)s::numeric[], %(source)s::text[]
+) AS new (transaction_id, probability, reasons, sizes, saving, amount, loss, source)
 WHERE alerts.transaction_id = new.transaction_id AND status NOT IN ('fraud', 'genuine');

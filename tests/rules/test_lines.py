@@ -2,16 +2,21 @@
 
 import random
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 
+from fraud_core.features.spec import FeatureSpec
 from fraud_core.jobs.admin.erase import erase_card
 from fraud_core.jobs.desk.list_editing import add_to_list
 from fraud_core.jobs.desk.rule_editing import add_rule
 from fraud_core.jobs.desk.rule_trial import try_rule
+from fraud_core.jobs.night.scorer import Scorer
+from fraud_core.jobs.retraining.replay import days_of_model
 from fraud_core.store import ledger, rule_matches
 from tests.conftest import sql
-from tests.review.desk import SETTINGS, Row, day, exact, report, score
+from tests.jobs.traffic import ingest
+from tests.review.desk import SETTINGS, Row, day, exact, given_model, report, run_night, score
 
 REVIEW, RATE, FEE = 4, Decimal("0.8"), 2
 BREACH = [f"c{number}" for number in range(8)]
@@ -178,3 +183,35 @@ def test_a_line_follows_late_chargebacks_and_reversals(make_workspace):
     assert lines(workspace)["large"] == [2, 1, 2, 2, 1, 1000, 792]
     score(workspace, 1, Row("undone", 600, 0, status="reversed"))
     assert lines(workspace)["large"] == [2, 1, 1, 1, 1, 1000, 796]
+
+
+def test_a_match_that_more_of_its_day_undoes_leaves_the_line(make_workspace):
+    workspace = make_workspace(SETTINGS)
+    add_rule(workspace, "sure", "allow", "probability < 0.001")
+    score(workspace, 1, Row("a", probability=0))
+    assert sql(workspace, "SELECT matches FROM savings_by_rule") == [(1,)]
+    score(workspace, 1, Row("a", probability=0.01), Row("b", probability=0.01))
+    assert sql(workspace, "SELECT matches FROM savings_by_rule") == [(0,)]
+
+
+def test_an_alert_goes_first_once_its_raised_amount_meets_a_rule(make_workspace):
+    workspace = make_workspace(settings("card", capacity=1))
+    add_rule(workspace, "big", "alert", "amount > 200")
+    score(workspace, 1, Row("hotel", 100, 0.1), Row("other", 100, 0.9))
+    score(workspace, 1, Row("hotel", 250, 0.1))
+    alerts = sql(workspace, "SELECT transaction_id, source, status FROM alerts ORDER BY place")
+    assert alerts == [("hotel", "rule:big", "open"), ("other", "model", "overflow")]
+
+
+def test_a_column_named_override_overrides_nothing(make_workspace):
+    workspace = make_workspace(SETTINGS.replace("entities", 'categorical = ["override"]\nentities'))
+    header = "id,time,amount,card,merchant,status,override"
+    ingest(workspace, f"{header}\na,{day(1)} 12:00,50,c,shop,approved,manual\n", accept=True)
+    run_night(workspace)
+    trial = try_rule(workspace, "override = 'manual'", "alert", day(1), day(1))
+    assert trial.all_days.alerts == 1
+    with given_model(workspace), workspace.transaction() as tx:
+        model = Scorer(workspace.settings)._load(tx, "m1").model
+        model.spec, model.recipe = FeatureSpec.of(workspace.settings), SimpleNamespace(name="given")
+        (replayed,) = days_of_model(tx, workspace.settings, model, day(1), day(1))
+    assert replayed["is_raised"].to_list() == [False]

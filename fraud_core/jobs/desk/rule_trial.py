@@ -146,7 +146,7 @@ class _Past:
         tx, day = self.tx, part.business_day
         if part.part_id in self.terms:
             rows = History(self.rule.spec).read_rows(tx, [part], raised_through=date.max)
-            stored = scores.of_part(tx, part)
+            rows, stored = rows.drop(list(self.rule.spec.roles)), scores.of_part(tx, part)
             rows = rows.join(
                 stored.select("transaction_id", pl.exclude(rows.columns)), "transaction_id"
             )

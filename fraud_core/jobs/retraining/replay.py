@@ -190,7 +190,7 @@ class _Replayer:
             labels = self.labels if verdicts is None else self.labels.with_verdicts(verdicts)
             rows = self.history.read_rows(self.tx, night, raised_through=date.max)
             features = self.history.features(self.tx, rows, labels)
-            rows = decide(rows, features, self.model, self.policy).drop(list(self.model.spec.roles))
+            rows = decide(rows.drop(list(self.model.spec.roles)), features, self.model, self.policy)
             rows = with_rules(rows, self.rulebook.matches(self.tx, night, rows, verdicts=verdicts))
             rows = with_blocks(rows, blocks.standing(self.tx, night[0].first_night))
             day = day.vstack(rows.with_columns(is_fraud=self.is_fraud, is_alert=False))
