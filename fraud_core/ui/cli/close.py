@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fraud_core.ui.cli.common import workspace
-from fraud_core.ui.cli.sql import aligned, visible, write_csv
+from fraud_core.ui.cli.common import visible, workspace
+from fraud_core.ui.cli.sql import aligned, write_csv
 
 if TYPE_CHECKING:
     from fraud_core.store.statements import Statement

@@ -2,8 +2,7 @@
 
 import click
 
-from fraud_core.ui.cli.common import workspace
-from fraud_core.ui.cli.sql import visible
+from fraud_core.ui.cli.common import visible, workspace
 
 
 @click.command()

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import click
 
-from fraud_core.ui.cli.common import DAY, print_table, workspace
+from fraud_core.ui.cli.common import DAY, print_table, visible, workspace
 
 _incident_id = click.argument("incident_id", metavar="ID", type=click.IntRange(1, 2**62))
 
@@ -45,7 +45,7 @@ def show(incident_id: int) -> None:
 
     with workspace().transaction(snapshot=True, read_only=True) as tx:
         incident, cards = incident_lists.read(tx, incident_id)
-    click.echo(f"{sentence(incident)}\n")
+    click.echo(f"{visible(sentence(incident))}\n")
     print_table(
         ["card", "last seen there", "payments", "declines", "defrauded since"],
         (

@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fraud_core.ui.cli.common import workspace
+from fraud_core.ui.cli.common import visible, workspace
 
 if TYPE_CHECKING:
     from fraud_core.store.own_sql import Answer
 
-# What a terminal would obey, or would use to reorder the text around it.
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n]")
 
 
@@ -50,10 +48,6 @@ def _run(query: str) -> "Answer":
         from fraud_core.privacy import scrub
 
         raise FraudError("\n".join(visible(scrub(line)) for line in failure.args)) from None
-
-
-def visible(text: str, keep: str = "") -> str:
-    return _CONTROL.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
 def write_csv(result: "Answer") -> None:
