@@ -126,8 +126,10 @@ def not_reached(tx: Transaction, case_id: str, note: str | None, back_in: timede
     tx.execute("casework.not_reached", case_id=case_id, note=note, back_in=back_in)
 
 
-def set_block(tx: Transaction, card_id: str, is_blocked: bool, note: str | None) -> None:
-    tx.execute("casework.block" if is_blocked else "casework.unblock", card_id=card_id, note=note)
+def set_block(tx: Transaction, card_id: str, is_blocked: bool, note: str | None) -> bool:
+    """False if it was so already. The note is then not stored."""
+    name = "casework.block" if is_blocked else "casework.unblock"
+    return tx.one(bool, name, card_id=card_id, note=note)
 
 
 def blocks(tx: Transaction, skip: int, take: int) -> list[Block]:

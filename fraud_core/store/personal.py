@@ -55,6 +55,13 @@ def login_url(server_url: str, name: str, password: str) -> str:
     return make_dsn(server_url, user=name, password=password, connect_timeout=5)
 
 
+def is_up(server_url: str) -> bool:
+    """Whether the server takes connections at all. It needs no login."""
+    from psycopg import pq
+
+    return pq.PGconn.ping(make_dsn(server_url, connect_timeout=5).encode()) == pq.Ping.OK
+
+
 @contextmanager
 def transaction(
     url: str, timezone: str, snapshot: bool = False, read_only: bool = False

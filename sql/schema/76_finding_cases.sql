@@ -48,7 +48,7 @@ SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS 
 $$;
 COMMENT ON FUNCTION fraud.locate IS 'Where to look for the case, alert, transaction or card with exactly this id.';
 
-CREATE OR REPLACE FUNCTION fraud.search_cases(words text, take integer DEFAULT 50) RETURNS SETOF fraud.cases
+CREATE OR REPLACE FUNCTION fraud.search_cases(words text, take integer DEFAULT 50, days integer DEFAULT 60) RETURNS SETOF fraud.cases
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     shown CONSTANT text := (
@@ -60,14 +60,15 @@ BEGIN
         SELECT whole.* FROM (
             SELECT case_id, bool_or(status = 'open') AS is_open, alerts.business_day, max(case_saving) AS saving
             FROM fraud.alerts JOIN fraud.transactions AS stored USING (transaction_id, business_day)
-            WHERE strpos(lower(concat_ws(E'\n', stored.card_id %s) COLLATE "default"), lower($1)) > 0
+            WHERE alerts.business_day > $3 AND stored.business_day > $3
+                AND strpos(lower(concat_ws(E'\n', stored.card_id %s) COLLATE "default"), lower($1)) > 0
             GROUP BY case_id, alerts.business_day
             ORDER BY 2 DESC, 3 DESC, 4 DESC, 1 LIMIT $2
         ) AS page, LATERAL (SELECT * FROM fraud.cases WHERE case_id = page.case_id OFFSET 0) AS whole
         ORDER BY whole.status IN ('open', 'not_reached') DESC, page.business_day DESC, page.saving DESC, page.case_id
-    $query$, shown) USING words, take;
+    $query$, shown) USING words, take, (SELECT coalesce(last_night, latest_night) - days FROM fraud.clock);
 END $$;
-COMMENT ON FUNCTION fraud.search_cases IS 'Cases with an alert whose card_id or context holds this text: open ones first, then the latest.';
+COMMENT ON FUNCTION fraud.search_cases IS 'Cases of the last days with an alert whose card_id or context holds this text: open ones first, then the latest.';
 
 CREATE OR REPLACE FUNCTION fraud.review_progress(count_up_to integer DEFAULT 1000)
 RETURNS TABLE (decided_by_you bigint, decided bigint, found_fraud bigint, still_open bigint, last_night date)

@@ -12,6 +12,7 @@ from fraud_core.jobs.admin.reviewers import add_reviewer, remove_reviewer
 from fraud_core.local import postgres
 from fraud_core.settings.web import Console
 from fraud_core.store import casework
+from fraud_core.store.database import Transaction
 from fraud_core.ui.console.app import create_app
 from tests.conftest import administer, sql
 from tests.console.morning import CARD_NUMBER, case_of
@@ -53,6 +54,8 @@ def test_a_form_from_elsewhere_does_nothing(morning, new_login):
     visitor, other = Visitor(app, login), Visitor(app)
     for token in ("", other.token()):
         assert visitor.client.post("/next", data={"csrf_token": token}).status_code == 400
+    foreign = app.test_client().post("/next", headers={"Sec-Fetch-Site": "cross-site"})
+    assert foreign.status_code == 403 and "Set-Cookie" not in foreign.headers
     assert sql(morning, "SELECT 1 FROM fraud.alerts WHERE claimed_by IS NOT NULL") == []
     assert visitor.post("/next").status_code == 303
 
@@ -117,9 +120,9 @@ def test_a_server_that_checks_no_password_lets_nobody_in(morning, new_login, tmp
 
 def test_an_unforeseen_error_shows_and_logs_no_card_number(morning, new_login, monkeypatch, caplog):
     visitor = Visitor(create_app(morning), new_login())
-    monkeypatch.setattr(casework, "locate", lambda tx, words: {}[words])
+    monkeypatch.setattr(casework, "locate", lambda tx, words: {}[CARD_NUMBER])
     monkeypatch.setattr(logging.getLogger("fraud_core"), "propagate", True)
-    answer = visitor.post("/search", words=CARD_NUMBER)
+    answer = visitor.post("/search", words="a1")
     assert answer.status_code == 500 and "KeyError" in caplog.text
     assert CARD_NUMBER not in caplog.text + answer.text
 
@@ -145,3 +148,36 @@ def test_bad_input_gets_a_clear_answer(morning, new_login, verdicts):
         answer = visitor.post(case, **{"seen": seen, "note": "my note"} | fields)
         assert answer.status_code == 409 and advice in answer.text and "my note" in answer.text
     assert verdicts() == {}
+
+
+def test_an_outage_counts_as_no_wrong_password(morning, new_login, tmp_path):
+    stopped = postgres.ensure_running(tmp_path)
+    postgres.destroy(tmp_path)
+    visitor, login = Visitor(create_app(replace(morning, external_url=stopped))), new_login()
+    assert [visitor.sign_in(login).status_code for _ in range(6)] == [503] * 6
+
+
+def test_what_was_typed_is_shown_when_it_is_not_saved(morning, new_login):
+    visitor = Visitor(create_app(morning))
+    assert "amount = 7" in visitor.post("/rules", expression="amount = 7").text
+    visitor.sign_in(new_login())
+    seen = re.search(r'name="seen" value="(\w+)"', visitor.get("/cards?id=V").text)[1]
+    sql(morning, "SELECT block_card('V')")
+    answer = visitor.post("/cards?id=V", seen=seen, card="block", note="my note")
+    assert answer.status_code == 409 and "my note" in answer.text
+
+
+def test_no_statement_holds_a_typed_card_number(morning, new_login, monkeypatch):
+    visitor = Visitor(create_app(morning), new_login(is_lead=True))
+    seen = re.search(r'name="seen" value="(\w+)"', visitor.get("/cards?id=V").text)[1]
+    sent, execute = [], Transaction.execute
+
+    def noting(tx, name, /, **parameters):
+        sent.append(repr(parameters))
+        return execute(tx, name, **parameters)
+
+    monkeypatch.setattr(Transaction, "execute", noting)
+    assert "Card ending 1111" in visitor.post("/search", words=CARD_NUMBER).text
+    visitor.post("/explain", transaction=CARD_NUMBER)
+    visitor.post("/cards?id=V", seen=seen, card="block", note=f"was {CARD_NUMBER}")
+    assert "was [card number]" in "".join(sent) and CARD_NUMBER not in "".join(sent)

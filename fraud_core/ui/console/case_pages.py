@@ -19,7 +19,7 @@ from fraud_core.ui.console import labelling
 from fraud_core.ui.console.case_view import CaseView, in_groups
 from fraud_core.ui.console.queue_pages import to_case
 from fraud_core.ui.console.sessions import Decided
-from fraud_core.ui.console.visit import Attempt, check, desk
+from fraud_core.ui.console.visit import Attempt, check, desk, masked
 
 pages = Blueprint("cases", __name__)
 
@@ -150,7 +150,7 @@ def _chosen(view: CaseView, form: Decision) -> list[str]:
 
 def _record(tx: Transaction, dossier: Dossier, form: Decision, payments: list[str]) -> list[str]:
     """Returns what was done, in words."""
-    verdict, note, done = form.verdict.data, (form.note.data or "").strip() or None, []
+    verdict, note, done = form.verdict.data, masked(form.note.data), []
     if payments:
         casework.resolve(tx, payments, verdict, note)
         done.append(f"{count(len(payments), 'payment')} marked {verdict}")
@@ -158,8 +158,10 @@ def _record(tx: Transaction, dossier: Dossier, form: Decision, payments: list[st
         casework.not_reached(tx, dossier.case.case_id, note, timedelta(hours=form.back_in.data))
         done.append(f"not reached, back in {BACK_IN[form.back_in.data]}")
     if form.card.data and dossier.card_id:
-        casework.set_block(tx, dossier.card_id, form.card.data == "block", note)
-        done.append(f"{form.card.data}ed")
+        if casework.set_block(tx, dossier.card_id, form.card.data == "block", note):
+            done.append(f"{form.card.data}ed")
+        elif not done:
+            raise FraudError(CHANGED)
     if not done:
         raise FraudError("Choose a verdict.")
     return done

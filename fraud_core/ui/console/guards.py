@@ -43,6 +43,7 @@ def guard(app: Flask, settings: Console) -> None:
         WTF_CSRF_TIME_LIMIT=None,  # a form lasts as long as its session
     )
     app.before_request(_refuse_foreign_host)
+    app.before_request(_refuse_foreign_form)
     app.before_request(signing_in.require_a_person)
     CSRFProtect(app)
     app.before_request(_refuse_nul)
@@ -55,6 +56,14 @@ def _refuse_foreign_host() -> ResponseReturnValue | None:
         return None
     advice = "The console does not answer to this name. Behind a proxy, set console.url."
     return Response(advice, 400, mimetype="text/plain")
+
+
+def _refuse_foreign_form() -> ResponseReturnValue | None:
+    """Before any page, whose new cookie would replace the one that the browser held back."""
+    sender = request.headers.get("Sec-Fetch-Site", "same-origin")
+    if request.method != "POST" or sender in ("same-origin", "none"):
+        return None
+    return Response("The console takes no form from another site.", 403, mimetype="text/plain")
 
 
 def _refuse_nul() -> None:
@@ -103,7 +112,7 @@ def _explain(error: Exception) -> ResponseReturnValue:
 
 
 def _problem(status: int, title: str, advice: str | None) -> ResponseReturnValue:
-    note = None if status == 413 else request.form.get("note")
+    typed = {} if status == 413 else request.form
     again = None if status in (403, 404, 405, 413) else signing_in.wanted_page()
-    page = render_template("problem.html", title=title, advice=advice, note=note, again=again)
+    page = render_template("problem.html", title=title, advice=advice, typed=typed, again=again)
     return page, status

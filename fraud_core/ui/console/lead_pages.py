@@ -6,13 +6,20 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
+from fraud_core.errors import FraudError
 from fraud_core.jobs import explaining
 from fraud_core.jobs.monitoring.report import read_contents
 from fraud_core.store import casework
 from fraud_core.ui import explanation
 from fraud_core.ui.console import labelling
 from fraud_core.ui.console.paging import paged
-from fraud_core.ui.console.visit import Attempt, current_desk, desk, require_a_lead
+from fraud_core.ui.console.visit import (
+    Attempt,
+    current_desk,
+    desk,
+    holds_card_number,
+    require_a_lead,
+)
 from fraud_core.ui.report.page import render
 
 pages = Blueprint("leads", __name__)
@@ -53,6 +60,8 @@ def explain() -> str:
     """What is typed is posted, in case it is a card number. Links hold only stored ids."""
     wanted, explained = request.values.get("transaction", "").strip(), None
     with Attempt() as attempt:
+        if holds_card_number(wanted):
+            raise FraudError("That is a card number. Give a transaction's id as it is stored.")
         if wanted:
             explained = explaining.explain(desk(), wanted)
     return render_template(

@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from fraud_core import privacy
 from fraud_core.store import casework
 from fraud_core.ui.console.paging import ROWS, Page, paged
-from fraud_core.ui.console.visit import desk
+from fraud_core.ui.console.visit import desk, holds_card_number
 
 pages = Blueprint("queue", __name__)
 
@@ -59,7 +59,7 @@ def search() -> ResponseReturnValue:
     is_card_number = privacy.card_token(words, b"any key") != words
     with desk().transaction(read_only=True) as tx:
         # A long number may also be a transaction's id.
-        found = casework.locate(tx, words)
+        found = None if holds_card_number(words) else casework.locate(tx, words)
         if is_card_number and not found:
             words = "_" + "".join(filter(str.isdecimal, words))[-4:]  # as its token ends
         cases = [] if found else casework.search(tx, words, ROWS)

@@ -13,7 +13,7 @@ from fraud_core.jobs.desk import list_editing, rule_editing
 from fraud_core.jobs.desk.rule_trial import try_rule
 from fraud_core.monitoring.checks import count
 from fraud_core.store import nights, rule_matches, rulebook
-from fraud_core.ui.console.visit import Attempt, check, current_desk, desk, require_a_lead
+from fraud_core.ui.console.visit import Attempt, check, current_desk, desk, masked, require_a_lead
 
 pages = Blueprint("rules", __name__)
 pages.before_request(require_a_lead)
@@ -95,7 +95,7 @@ def _save(form: RuleForm) -> ResponseReturnValue:
         form.action.data,
         form.expression.data,
         form.until.data,
-        form.note.data or None,
+        masked(form.note.data),
     )
     flash(f"Added {rule.name}. It holds from the next night.")
     return redirect(url_for(".listing"), 303)
@@ -123,7 +123,7 @@ def lists() -> ResponseReturnValue:
 
 def _change_list(form: ListForm) -> str:
     name, lines = form.name.data.strip(), form.values.data.splitlines()
-    note, are_cards = form.note.data or None, {"cards": True, "other": False}.get(form.kind.data)
+    note, are_cards = masked(form.note.data), {"cards": True, "other": False}.get(form.kind.data)
     if "remove" in request.form:
         removed = list_editing.remove_from_list(current_desk(), name, lines, note, are_cards)
         return f"Took {count(removed, 'value')} off {name}."

@@ -11,7 +11,7 @@ from limits.strategies import MovingWindowRateLimiter
 
 LONGEST_SECONDS = 12 * 3600
 PAUSE_MINUTES = 5
-TRIES_FOR_A_NAME = parse(f"5 per {PAUSE_MINUTES} minutes")
+FAILURES_FOR_A_NAME = parse(f"5 per {PAUSE_MINUTES} minutes")
 FAILURES_FROM_AN_ADDRESS = parse(f"30 per {PAUSE_MINUTES} minutes")
 
 
@@ -65,19 +65,16 @@ class Sessions:
 
 
 class Throttle:
-    """A try is counted before its password is checked, so many at once get no further."""
-
     def __init__(self) -> None:
         self._limiter = MovingWindowRateLimiter(MemoryStorage())
 
     def may_try(self, name: str, address: str) -> bool:
-        limiter = self._limiter
-        return limiter.test(FAILURES_FROM_AN_ADDRESS, address) and limiter.hit(
-            TRIES_FOR_A_NAME, name
-        )
+        is_below = self._limiter.test
+        return is_below(FAILURES_FOR_A_NAME, name) and is_below(FAILURES_FROM_AN_ADDRESS, address)
 
-    def failed(self, address: str) -> None:
+    def failed(self, name: str, address: str) -> None:
+        self._limiter.hit(FAILURES_FOR_A_NAME, name)
         self._limiter.hit(FAILURES_FROM_AN_ADDRESS, address)
 
     def succeeded(self, name: str) -> None:
-        self._limiter.clear(TRIES_FOR_A_NAME, name)
+        self._limiter.clear(FAILURES_FOR_A_NAME, name)

@@ -1,10 +1,12 @@
 """Signing in and out. The database checks the password."""
 
 import re
+from contextlib import suppress
 
 from flask import Blueprint, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
+from fraud_core.errors import DatabaseFailed
 from fraud_core.jobs.admin.reviewers import MAX_NAME_BYTES
 from fraud_core.store import casework, personal
 from fraud_core.ui.console.sessions import PAUSE_MINUTES, Person
@@ -43,13 +45,17 @@ def sign_in() -> ResponseReturnValue:
     throttle = site().throttle
     if not throttle.may_try(name, address):
         return _ask(f"Too many wrong passwords. Try again in {PAUSE_MINUTES} minutes.", 429)
+    server = site().workspace.database_url
     try:
-        server = site().workspace.database_url
         person = Person(name, personal.login_url(server, name, request.form.get("password", "")))
         with desk(person).transaction():
             throttle.succeeded(name)
+    except DatabaseFailed:
+        if personal.is_up(server):  # it may have refused the password in another language
+            throttle.failed(name, address)
+        raise
     except personal.NotAdmitted:
-        throttle.failed(address)
+        throttle.failed(name, address)
         return _ask("The name or the password is wrong, or that login may not review here.")
     site().sessions.end(session.get("key", ""))
     session.clear()
@@ -59,11 +65,10 @@ def sign_in() -> ResponseReturnValue:
 
 @pages.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
-    """The session ends first, so that it does even if the database is down."""
-    own = desk()
-    site().sessions.end(session.pop("key"))
-    g.person = None
-    with own.transaction() as tx:
+    """It works even if the database does not. A claim then lapses by itself."""
+    site().sessions.end(session["key"])
+    failures = DatabaseFailed, personal.NotAdmitted, personal.TookTooLong
+    with suppress(*failures), desk().transaction() as tx:
         casework.release(tx)
     session.clear()
     answer = redirect(url_for(".sign_in"), 303)

@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import polars as pl
 from flask import current_app, g
 from flask_wtf import FlaskForm
 
+from fraud_core import privacy
 from fraud_core.errors import DatabaseFailed, FraudError
 from fraud_core.settings import read_settings
 from fraud_core.store import personal
@@ -84,3 +86,13 @@ class Attempt:
 def check(form: FlaskForm) -> None:
     if not form.validate():
         raise FraudError(next(iter(form.errors.values()))[0])
+
+
+def masked(note: str | None) -> str | None:
+    """The database masks notes too, but its log may quote a statement that failed."""
+    return privacy.scrub((note or "").strip()) or None
+
+
+def holds_card_number(text: str) -> bool:
+    """No stored id does, so such a text need never be sent to the database."""
+    return privacy.holds_card_number(pl.Series([text])).item()
