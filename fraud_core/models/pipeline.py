@@ -64,7 +64,7 @@ def _fit_member(recipe: Recipe, examples: Examples, costs: Costs, seed: int) -> 
     if recipe.thin and recipe.resampler != "under":
         rows = shrink(rows, seed, method.max_rows)
 
-    sized = grown(recipe.model, rows.frauds, rows.x.size, recipe.params)
+    sized = grown(recipe.model, rows.frauds, rows.x.shape, recipe.params)
     params = method.params | sized | recipe.params
     # Before resampling, or a network would stop early on copies of the rows that it learns from.
     rows, held_back = _hold_back(rows, seed) if params.get("patience") else (rows, rows[:0])

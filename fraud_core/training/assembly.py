@@ -99,7 +99,10 @@ def assemble(
     champion_features = pl.DataFrame()
     if champion_spec and not spec.includes(champion_spec):
         champion_features = _described(rows[folds[-1].validate], describer(champion_spec))
-    rows = rows.with_columns(card=card_numbers())
+    rows = rows.with_columns(
+        card=card_numbers(),
+        by_verdict=pl.col("is_fraud") & ~pl.col("row_id").is_in(mature.known.reported.implode()),
+    )
     provenance = Provenance(
         first_day=first_day,
         last_day=last_day,
@@ -113,7 +116,7 @@ def assemble(
         gap_days=gap,
         fingerprint=mature.fingerprint,
     )
-    rows = rows.select(KEPT)
+    rows = rows.select(*KEPT, "by_verdict")
     return TrainingSet(
         features,
         rows,

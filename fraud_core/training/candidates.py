@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from fraud_core.errors import FraudError
 from fraud_core.models.recipe import Recipe
-from fraud_core.models.sizing import MANY_FRAUDS
+from fraud_core.models.sizing import MANY_FRAUDS, WIDE
 from fraud_core.models.zoo import MODELS
 from fraud_core.settings.training import Grid, Training
 
@@ -25,7 +25,12 @@ DEFAULT_ZOO: list[dict[str, Any]] = [
     *({"model": model, **SMOTE} for model in ("xgboost", "catboost", "logistic", "random_forest")),
 ]
 # With thousands of frauds the rest never win, and each of their fits takes long.
-ZOO_FOR_MANY_FRAUDS: list[dict[str, Any]] = [{"model": "xgboost"}]
+# Where there is time for both, grown trees must clearly beat small ones, which score faster.
+SMALL_TREES = {"n_estimators": 250, "learning_rate": 0.06, "max_depth": 6}
+ZOO_FOR_MANY_FRAUDS: list[dict[str, Any]] = [
+    {"model": "xgboost", "params": SMALL_TREES},
+    {"model": "xgboost"},
+]
 
 
 def entrants(
@@ -35,6 +40,7 @@ def entrants(
     resampler: str | None = None,
     selector: str | None = None,
     frauds: int = 0,
+    features: int = 0,
 ) -> list[Recipe]:
     """The one `model`, or else the listed candidates or the zoo, with the steps asked for."""
     listed = [fields for grid in settings.candidates for fields in _combinations(grid)]
@@ -43,11 +49,17 @@ def entrants(
     elif zoo == "full":
         chosen = [*listed, *DEFAULT_ZOO, *({"model": name} for name in MODELS)]
     elif zoo == "default":
-        chosen = listed or (ZOO_FOR_MANY_FRAUDS if frauds >= MANY_FRAUDS else DEFAULT_ZOO)
+        chosen = listed or _default_zoo(frauds, features)
     else:
         raise FraudError(f'There is no zoo "{zoo}"; choose default or full.')
     steps = {"resampler": resampler, "selector": selector}
     return distinct(_recipe(fields | {k: v for k, v in steps.items() if v}) for fields in chosen)
+
+
+def _default_zoo(frauds: int, features: int) -> list[dict[str, Any]]:
+    if frauds < MANY_FRAUDS:
+        return DEFAULT_ZOO
+    return ZOO_FOR_MANY_FRAUDS[-1:] if features > WIDE else ZOO_FOR_MANY_FRAUDS
 
 
 def distinct(recipes: Iterable[Recipe]) -> list[Recipe]:

@@ -32,8 +32,8 @@ class TrainingSet:
 
     `features` has Float32 and String columns, with nulls. `rows` has `transaction_id`,
     `occurred_at`, `business_day`, `is_fraud`, `loss`, `net_loss` (less refunds by its night),
-    `weight` (how many transactions the row
-    stands for) and `card` (an integer; each row has its own where there are no cards).
+    `by_verdict` (a fraud that no report bears out), `weight` (how many transactions the row stands
+    for) and `card` (an integer; each row has its own where there are no cards).
     """
 
     features: pl.DataFrame

@@ -112,6 +112,8 @@ def gain_over_champion(
     if model is None or not newer:
         return None
     rows = np.concatenate(newer)
+    # Only the champion's alerts get verdicts, so a wrong one would always count in its favour.
+    rows = rows[~data.rows["by_verdict"].to_numpy()[rows]]
     served = validation.forecast_by(model, rows[rows >= data.described_for(model.spec)[0]])
     return validation.savings_gain(forecast_of(validation, trial), served)
 

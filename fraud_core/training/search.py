@@ -135,7 +135,9 @@ def retrain(
     recipes: list[Recipe] | None = None,
 ) -> tuple[Conclusion, Champion | None]:
     """A whole retraining in memory, and the champion after it if no person steps in."""
-    entrants = recipes or candidates.entrants(settings.training, frauds=data.provenance.frauds)
+    entrants = recipes or candidates.entrants(
+        settings.training, frauds=data.provenance.frauds, features=data.features.width
+    )
     search = Search(data, Plan.of(settings, entrants, champion.recipe if champion else None))
     end = search.conclude(list(search.try_the_rest()), champion)
     if end.successor and not end.doubts:

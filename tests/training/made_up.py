@@ -40,6 +40,7 @@ def training_set(size=6000, folds=3, seed=0, gap=0):
             "occurred_at": times,
             "business_day": times.dt.date(),
             "is_fraud": is_fraud,
+            "by_verdict": np.zeros(size, bool),
             "loss": rng.lognormal(4, 0.5, size),
             "weight": np.ones(size),
             "card": rng.integers(size // 4, size=size),

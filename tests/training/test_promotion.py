@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fraud_core.training import holds
-from fraud_core.training.promotion import obstacle, propose
+from fraud_core.training.promotion import gain_over_champion, obstacle, propose
 from fraud_core.training.refit import Refit
 from fraud_core.training.search import retrain
 from fraud_core.training.trials import Trial
@@ -115,3 +115,18 @@ def test_an_open_finding_about_labels_holds_a_refit_if_the_champion_can_go_on(ch
     assert "a gap" in doubts(CLOSE, champion, findings=["a gap"])
     broken = replace(champion, model=None)
     assert not doubts(CLOSE, broken, model=champion.model, findings=["a gap"])
+
+
+def test_wrong_verdicts_on_the_champions_own_alerts_do_not_count_in_its_favour():
+    champion = champion_of(DATA, ONE_FEATURE)
+    loss, is_fraud = (DATA.rows[name].to_numpy() for name in ("loss", "is_fraud"))
+    is_alert = champion.model.bundle.probability(DATA.features, loss) * loss >= 5
+    wrong = is_alert & ~is_fraud & (np.arange(len(loss)) % 3 == 0)
+
+    def gain(by_verdict):
+        rows = DATA.rows.with_columns(is_fraud=is_fraud | wrong, by_verdict=by_verdict)
+        validation = validation_of(replace(DATA, rows=rows))
+        trial = trial_with_noise(validation, LOGISTIC, 0)
+        return gain_over_champion(validation, trial, champion).value
+
+    assert gain(np.zeros_like(wrong)) < 0 < gain(wrong)

@@ -152,7 +152,7 @@ def _start(workspace: Workspace, options: TrainingOptions) -> tuple[int, Search 
     make_history_of_backlog(workspace, options.as_of)
     data = training_set(workspace, options.as_of)
     refuse_leaking_columns(data, settings)
-    entrants = candidates.entrants(*asked, data.provenance.frauds)
+    entrants = candidates.entrants(*asked, data.provenance.frauds, data.features.width)
 
     with workspace.transaction() as tx:
         old = registry.champion(tx)
