@@ -1,5 +1,5 @@
--- Wherever alerts are updated here, rows that a reviewer's transaction holds are skipped, so a
--- night never waits for a reviewer and the two cannot deadlock.
+-- Updates of open alerts skip rows that a reviewer's transaction holds, so that a night does not
+-- wait for a reviewer. Restating an amended payment does wait, because it must not be left out.
 -- Arrays, INTERSECT and `IN (...) IS TRUE` stand where a join would depend on fresh statistics.
 
 -- name: settings

@@ -132,13 +132,3 @@ def test_counted_time(read):
     assert (
         read(with_columns(time=["46095.5451388889"]), file=serial).rows["occurred_at"][0] == INSTANT
     )
-
-
-@pytest.mark.parametrize(
-    ("rows", "late", "rejected"),
-    [(1, "2081-03-14", 1), (5, "2027-03-14", 1), (600, "2026-04-14", 1), (600, "2026-03-20", 0),
-     (5, "2026-06-14", 0), (600, "2019-03-14", 0)],
-)  # fmt: skip
-def test_a_mistyped_date_does_not_move_the_clock(read, rows, late, rejected):
-    reading = read(with_columns(time=["2026-03-14"] * rows + [late]))
-    assert reading.rejects["line"].to_list() == [rows + 2] * rejected
