@@ -282,3 +282,9 @@ def test_ids_that_hold_card_numbers_are_never_left_plain(start):
 def test_a_review_covers_a_cards_day_only_where_cards_are_real(start, cards, per):
     settings, _ = start(export(time=moment("%Y-%m-%d %H:%M"), amount=money(), **cards))
     assert (bool(settings.columns.card), settings.costs.per) == (bool(cards), per)
+
+
+def test_a_letter_before_whole_numbers_marks_a_code(start):
+    extra = {"region": of("R", 12), "fee": money("R{:.2f}")}
+    settings, _ = start(export(time=moment("%Y-%m-%d %H:%M"), amount=money(), **extra))
+    assert "region" in settings.columns.categorical and "fee" in settings.columns.numeric

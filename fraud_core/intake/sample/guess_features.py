@@ -67,9 +67,12 @@ def _role(column: Column, paid_at: pl.Series) -> str:
     ):
         return "a long number, which may be personal"
     is_code = column.mentions(names.CODE) and not column.is_called(r"id \d+")
-    padded = column.probe.str.contains("^0[0-9]").any()
+    # 007 and R12 can be read as numbers, the latter as rand, but they are how codes are written.
+    spelled_as_code = column.probe.str.contains("^0[0-9]").any() or column.looks_like(
+        "^[A-Za-z]+[0-9]+$"
+    )
     all_numbers = column.numbers.null_count() <= len(column.numbers) * _MOST_STRAY_TEXT
-    if column.is_numeric and all_numbers and not (whole and is_code) and not padded:
+    if column.is_numeric and all_numbers and not (whole and is_code) and not spelled_as_code:
         return "numeric"
     is_various = column.distinct > max(FEW_ROWS, len(column.values) / 2)
     if is_various or (is_code and column.uniqueness > _NEARLY_ALL):
