@@ -110,7 +110,7 @@ def test_a_copy_gets_its_own_server_and_a_move_keeps_its_own(state, tmp_path):
 AS_NOBODY = """
 import os, pwd, sys, psycopg2, encodings.idna
 from pathlib import Path
-from fraud_core.store import server
+from fraud_core.local import postgres
 
 nobody = pwd.getpwnam("nobody")
 os.chown(sys.argv[1], nobody.pw_uid, nobody.pw_gid)
@@ -118,9 +118,9 @@ os.setgroups([]), os.setgid(nobody.pw_gid), os.setuid(nobody.pw_uid)
 state = Path(sys.argv[1], sys.argv[2])
 state.mkdir(parents=True, mode=0o700)
 try:
-    print(psycopg2.connect(server.ensure_running(state)).info.dbname)
+    print(psycopg2.connect(postgres.ensure_running(state)).info.dbname)
 finally:
-    server.destroy(state)
+    postgres.destroy(state)
 """
 
 
