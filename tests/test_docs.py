@@ -48,7 +48,7 @@ EXAMPLES = {
     r"/backups/": "{root}/",
     r"'\[(\S+)' '(\S+)\]'": r"\1 \2",  # an [optional VALUE]
     r"(?<=promote )\S+": "{model}",
-    r"(?<=reviewer add )\S+": f"docs.{uuid.uuid4().hex}",  # logins belong to the whole server
+    r"(?<=reviewer add )\S+": "docs.{login}",  # logins belong to the whole server
 }
 QUICK_SEARCH = '\n[training]\nfolds = 1\ncandidates = [{ model = "xgboost" }]\n'
 
@@ -100,12 +100,12 @@ def filled_in(words, **values):
 
 def walk(page, workspace, make_workspace, settings=""):
     """Run a page's commands in order. Returns what each printed, by its first word."""
-    printed, model = {}, None
+    printed, model, login = {}, None, uuid.uuid4().hex
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(workspace.root)
         patch.setenv("FRAUD_DATABASE_URL", workspace.external_url)
         for words in commands(page):
-            program, *arguments = filled_in(words, root=workspace.root, model=model)
+            program, *arguments = filled_in(words, root=workspace.root, model=model, login=login)
             if program == "cp":
                 shutil.copy(*arguments)
             elif program == "mkdir":

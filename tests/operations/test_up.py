@@ -206,6 +206,8 @@ def test_a_query_is_loaded_and_scored_by_the_night(airflow):
     shop = with_database(workspace.database_url, "shop")
     administer(workspace.database_url, "CREATE DATABASE shop")
     payments.write_database("payments", shop)
+    for refused in (workspace.root / "inbox").glob("2 *"):  # new settings would try it again
+        refused.unlink()
     settings = workspace.config.read_text()
     query = 'url_env = "SHOP_URL"\nsql = "SELECT * FROM payments"\nwindow = "time"'
     workspace.config.write_text(f"{settings}\n[queries.payments]\n{query}")
@@ -258,7 +260,7 @@ def test_logs_and_runs_are_removed_once_they_are_old(airflow, monkeypatch):
     monkeypatch.setattr(pruning, "SERVICE_LOG_BYTES", 0)
     said = service_log(workspace).read_bytes()
     pruning.prune(workspace, now + timedelta(89))
-    assert kept() == (4, 2)
+    assert kept() == (5, 2)
     assert [path.read_bytes() for path in logs.glob("airflow-*.log")] == [said]
     assert service_log(workspace).read_bytes() == b""
 

@@ -13,7 +13,7 @@ from fraud_core.ui.cli.sql import aligned
 from tests.review.desk import Row, resolve, score, statuses, unique_name
 
 NUMBER = "4111 1111 1111 1111"
-MERCHANTS = ["<script>alert(1)</script>", "=1+1", "'; drop table x;--", "-2+3", " @SUM(A1)", "5%"]
+MERCHANTS = ["<script>alert(1)</script>", "=1+1", "'; drop table x;--", "-2+3", "@SUM(A1)", "5%"]
 
 
 @pytest.fixture
@@ -37,9 +37,10 @@ def test_awkward_text_stays_text_and_numbers_stay_numbers(workspace, run):
     )
     header, *rows = csv.reader(io.StringIO(run("sql", "--csv", query)))
     assert header == ["'=merchant", "refund", "nothing"]
-    quoted = {"=1+1", "-2+3", " @SUM(A1)"}
+    quoted = {"=1+1", "-2+3", "@SUM(A1)"}
     assert rows == [[f"'{name}" if name in quoted else name, "-100.00", ""] for name in MERCHANTS]
     assert all(name in run("sql", query) for name in MERCHANTS)
+    assert run("sql", "--csv", "SELECT ' @SUM(A1)'").splitlines()[1] == "' @SUM(A1)"
 
     resolve(workspace, "t0", "fraud", MERCHANTS[2])
     assert MERCHANTS[2] in run("sql", "SELECT note FROM review_trail")

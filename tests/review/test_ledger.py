@@ -113,7 +113,9 @@ def test_only_a_verdict_that_beats_the_chargeback_is_confirmed(workspace):
     assert stated.modelled_savings == 4 * 95
 
     report(workspace, "first", is_fraud=False)  # a dispute that is won cancels no verdict
-    assert savings(workspace) == stated
+    won = savings(workspace)
+    assert (won.modelled_savings, won.confirmed_savings) == (4 * 95, 100 - 15)
+    assert (stated.confirmed_on_verdict_alone, won.confirmed_on_verdict_alone) == (0, 100)
 
 
 @pytest.mark.parametrize("timezone", ["America/New_York", "Asia/Tokyo"])
